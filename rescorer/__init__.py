@@ -1,0 +1,1 @@
+"""Rescore a speech recognizer's lattices with kernel phone classifiers."""

@@ -1,0 +1,1 @@
+"""Bytes to records and back. Every writer's dialect ends here."""

@@ -1,0 +1,1 @@
+"""Phone models, their training, the aligner and a small decoder."""

@@ -1,0 +1,1 @@
+"""The lattice graph and its algorithms: no files, no audio."""

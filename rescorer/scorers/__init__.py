@@ -1,0 +1,1 @@
+"""Classifiers that give each phone segment a log score."""

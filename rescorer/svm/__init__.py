@@ -1,0 +1,1 @@
+"""Kernels and support vector machines, by scikit-learn's conventions."""
