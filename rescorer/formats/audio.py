@@ -1,0 +1,203 @@
+"""Audio files, or spans of them, as mono samples at the rate that a model needs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import soundfile
+import soxr
+
+from rescorer.arrays import Floats, Seconds
+from rescorer.errors import RescoreError
+from rescorer.formats.files import PathLike
+from rescorer.formats.names import FEATURE_ENDINGS, RAW_ENDINGS
+
+MAX_SECONDS = 12 * 3600
+MAX_RATE = 768_000
+#: How far a span may run past the end of its recording, as rounded times often do.
+SPAN_SLACK: Seconds = 0.5
+
+_CONTAINER_MAGIC = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"NIST_1A", b"FORM", b".snd", b"ID3")
+_HEADER_BYTES = 4096
+_BLOCK_FRAMES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Audio:
+    """Where an utterance's samples are: a file, from `start` to `end` (None: the file's end).
+
+    `raw_rate` is the rate of a headerless file, and `channel` picks one channel, from 0, where
+    otherwise all are averaged.
+    """
+
+    path: Path
+    start: Seconds = 0.0
+    end: Seconds | None = None
+    raw_rate: int | None = None
+    channel: int | None = None
+
+
+@dataclass(frozen=True)
+class AudioInfo:
+    """The file's own sample rate in Hz, and the length of the span."""
+
+    rate: int
+    duration: Seconds
+
+
+def audio_info(audio: Audio | PathLike) -> AudioInfo:
+    """Return the rate and duration, from the header alone."""
+    audio = _as_audio(audio)
+    with _opened(audio) as sound:
+        first, last = _span(audio, sound)
+        return AudioInfo(sound.samplerate, (last - first) / sound.samplerate)
+
+
+def read_audio(audio: Audio | PathLike, rate: int) -> Floats:
+    """Return mono float32 samples at `rate` Hz, full scale 1, without their DC offset.
+
+    Only the span is decoded. Audio at a lower rate is refused: it lacks the upper band.
+    """
+    audio = _as_audio(audio)
+    with _opened(audio) as sound:
+        own_rate = sound.samplerate
+        if own_rate < rate:
+            raise RescoreError(
+                f"is sampled at {own_rate} Hz, but the model needs {rate} Hz or more; "
+                f"use a model trained on {own_rate} Hz audio",
+                audio.path,
+            )
+        samples = _decode(audio, sound)
+    if not np.isfinite(samples).all():
+        raise RescoreError("holds samples that are not finite; export the audio again", audio.path)
+    if not len(samples):
+        return samples
+    samples -= np.float32(samples.mean(dtype=np.float64))
+    return samples if own_rate == rate else soxr.resample(samples, own_rate, rate)
+
+
+def _as_audio(audio: Audio | PathLike) -> Audio:
+    return audio if isinstance(audio, Audio) else Audio(Path(audio))
+
+
+@contextmanager
+def _opened(audio: Audio) -> Iterator[Any]:
+    """Open a sound by its content. libsndfile gets no name, so a wrong ending cannot mislead it."""
+    header = b""
+    try:
+        with audio.path.open("rb", buffering=0) as stream:
+            header = stream.read(_HEADER_BYTES)
+            layout = _raw_layout(audio, header, stream)
+            stream.seek(0)
+            with soundfile.SoundFile(stream.fileno(), closefd=False, **layout) as sound:
+                if not 0 < sound.samplerate <= MAX_RATE:
+                    raise RescoreError(
+                        f"claims a rate of {sound.samplerate} Hz, and the limit is {MAX_RATE}; "
+                        "export the audio again",
+                        audio.path,
+                    )
+                yield sound
+    except soundfile.LibsndfileError as error:
+        raise RescoreError(_diagnosis(audio.path, header, error.error_string), audio.path) from None
+    except OSError as error:
+        raise RescoreError(f"cannot be read: {error.strerror}", audio.path) from None
+
+
+def _raw_layout(audio: Audio, header: bytes, stream: BinaryIO) -> dict[str, Any]:
+    """What soundfile must be told about a headerless file, and nothing for any other."""
+    if audio.path.suffix.lower() not in RAW_ENDINGS or header.startswith(_CONTAINER_MAGIC):
+        return {}
+    if audio.raw_rate is None:
+        raise RescoreError("has no header; state its sample rate with --raw-rate", audio.path)
+    opening = header + stream.read(8 * _HEADER_BYTES)
+    little, big = (
+        np.abs(np.diff(np.frombuffer(opening, kind, len(opening) // 2).astype(float))).sum()
+        for kind in ("<i2", ">i2")
+    )
+    if little > 4 * big:  # Sound read in the wrong byte order is loud white noise.
+        raise RescoreError(
+            "holds big-endian samples, and headerless audio must be 16-bit little-endian; "
+            "swap the bytes (dd conv=swab) or convert it to WAV",
+            audio.path,
+        )
+    return {
+        "format": "RAW",
+        "subtype": "PCM_16",
+        "endian": "LITTLE",
+        "channels": 1,
+        "samplerate": audio.raw_rate,
+    }
+
+
+def _diagnosis(path: Path, header: bytes, reason: str) -> str:
+    """Say why libsndfile gave up, in terms that the user can act on."""
+    if header.startswith(b"NIST_1A") and b"shorten" in header:
+        return "is shorten-compressed SPHERE; convert it with `sph2pipe -f wav`"
+    if path.suffix.lower() in FEATURE_ENDINGS or _is_feature_header(header, path.stat().st_size):
+        return "holds features, not audio; give the recording that they were computed from"
+    if not header:
+        return "is empty; copy the recording again"
+    return (
+        f"cannot be decoded as audio ({reason.rstrip('.')}); convert it to WAV or FLAC, "
+        "or if it has no header, name it .raw and give --raw-rate"
+    )
+
+
+def _is_feature_header(header: bytes, size: int) -> bool:
+    """Whether the counts in an HTK or a Sphinx feature header account for the file's size."""
+    frames, width = int.from_bytes(header[:4], "big"), int.from_bytes(header[8:10], "big")
+    htk = width > 2 and size - frames * width in (12, 14)  # 14 with a checksum.
+    sphinx = size in (4 + 4 * frames, 4 + 4 * int.from_bytes(header[:4], "little"))
+    return frames > 0 and (htk or sphinx)
+
+
+def _span(audio: Audio, sound: Any) -> tuple[int, int]:
+    """The span's first sample and the one after its last, each rounded to the nearest."""
+    duration = sound.frames / sound.samplerate
+    end = duration if audio.end is None else audio.end
+    if not 0 <= audio.start <= min(end, duration) or end > duration + SPAN_SLACK:
+        raise RescoreError(
+            f"lasts {duration:.2f} s and has no span from {audio.start:.2f} to {end:.2f} s; "
+            "correct the list of spans",
+            audio.path,
+        )
+    if end - audio.start > MAX_SECONDS:
+        raise RescoreError(
+            f"is longer than the limit of {MAX_SECONDS // 3600} hours, or its header gives no "
+            "length; cut it into spans, or export it again",
+            audio.path,
+        )
+    return round(audio.start * sound.samplerate), min(round(end * sound.samplerate), sound.frames)
+
+
+def _decode(audio: Audio, sound: Any) -> Floats:
+    """Decode block by block, so that memory follows the real data and not the header's claim."""
+    if audio.channel is not None and not 0 <= audio.channel < sound.channels:
+        raise RescoreError(
+            f"has {sound.channels} channel(s), counted from 0, and no channel {audio.channel}; "
+            "correct the list of spans",
+            audio.path,
+        )
+    position, last = _span(audio, sound)
+    if position:
+        sound.seek(position)
+    blocks = [np.zeros(0, np.float32)]
+    while position < last:
+        count = min(last - position, _BLOCK_FRAMES // sound.channels)
+        block = sound.read(count, "float32", always_2d=True)
+        if not len(block):
+            break
+        channels = block.T if audio.channel is None else [block[:, audio.channel]]
+        with np.errstate(all="ignore"):
+            blocks.append(sum(channels) / np.float32(len(channels)))
+        position += len(block)
+    if last - position > SPAN_SLACK * sound.samplerate:
+        raise RescoreError(
+            f"breaks off at {position / sound.samplerate:.2f} s, though its header promises "
+            f"{sound.frames / sound.samplerate:.2f} s; copy the recording again",
+            audio.path,
+        )
+    return np.concatenate(blocks)
