@@ -1,0 +1,92 @@
+"""Mel spectra and cepstra, freed of the recording's level and channel."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from rescorer.arrays import Floats
+from rescorer.features.frames import window_length, windows
+
+BANDS = 40
+_PRE_EMPHASIS = 0.97
+_FLOOR = 1e-6  # Of a band's mean power: digital silence looks like a quiet room, 60 dB down.
+_BLOCK = 2048  # Frames transformed at once, which bounds the memory of a long recording.
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """A mel filter bank of shape (FFT bins, bands), for audio at `rate` samples a second."""
+
+    rate: int
+    filters: Floats
+
+    @classmethod
+    def for_rate(cls, rate: int) -> "FrontEnd":
+        """Bands from 100 Hz to 95% of the Nyquist frequency, where codecs start to differ."""
+        from python_speech_features import get_filterbanks
+
+        size = 1 << (window_length(16_000) - 1).bit_length()
+        filters = get_filterbanks(BANDS, size, rate, 100, 0.475 * rate)
+        return cls(rate, np.ascontiguousarray(filters.T, dtype=np.float32))
+
+    def power(self, samples: Floats) -> Floats:
+        """The power in each band: (frames, bands)."""
+        signal = np.asarray(samples, np.float32)
+        signal = np.append(signal[:1] * 0, signal[1:] - _PRE_EMPHASIS * signal[:-1])
+        frames = windows(signal, self.rate)
+        taper = np.hamming(frames.shape[1]).astype(np.float32)
+        power = np.empty((len(frames), self.filters.shape[1]), np.float32)
+        for first in range(0, len(frames), _BLOCK):
+            block = frames[first : first + _BLOCK]
+            block = (block - block.mean(axis=1, keepdims=True)) * taper
+            spectrum = np.fft.rfft(block, 2 * (len(self.filters) - 1))
+            power[first : first + _BLOCK] = (spectrum.real**2 + spectrum.imag**2) @ self.filters
+        return power
+
+    def spectra(self, samples: Floats) -> Floats:
+        """Log band powers less their mean over the speech: (frames, bands)."""
+        return normalised_log(self.power(samples))
+
+
+def normalised_log(power: Floats) -> Floats:
+    """Take logs and remove the mean of the louder frames, which long pauses do not move."""
+    spectra = np.log(power + (_FLOOR * power.mean(axis=0) + np.float32(1e-20)))
+    level = spectra.mean(axis=1)
+    quiet, loud = np.percentile(level, [5, 98])
+    weights = np.clip((level - quiet) / max(loud - quiet, 1e-3) - 0.25, 1e-4, 0.25)
+    return spectra - (weights @ spectra / weights.sum()).astype(np.float32)
+
+
+def warped(spectra: Floats, bands: float) -> Floats:
+    """Move the spectrum up by about `bands`, as a shorter vocal tract would. Its ends stay put."""
+    axis = np.arange(spectra.shape[1], dtype=float)
+    last = axis[-1]
+    source = np.interp(axis, [0, 0.2 * last + bands, 0.85 * last + bands, last],
+                       [0, 0.2 * last, 0.85 * last, last])  # fmt: skip
+    return spectra @ np.maximum(0, 1 - np.abs(axis[:, None] - source)).astype(np.float32)
+
+
+@cache
+def cosine_basis(length: int, count: int) -> Floats:
+    """The first `count` orthonormal DCT-II vectors, as columns."""
+    basis = np.cos(np.pi / length * np.outer(np.arange(length) + 0.5, np.arange(count)))
+    return (basis / np.linalg.norm(basis, axis=0)).astype(np.float32)
+
+
+def cepstra(spectra: Floats, count: int) -> Floats:
+    """The first `count` cepstra, from c0: (frames, count)."""
+    return spectra @ cosine_basis(spectra.shape[1], count)
+
+
+def deltas(features: Floats) -> Floats:
+    """Each column's regression slope over five frames, with the end frames repeated."""
+    x = np.concatenate([features[:1], features[:1], features, features[-1:], features[-1:]])
+    return (x[3:-1] - x[1:-3] + 2 * (x[4:] - x[:-4])) / 10
+
+
+def mfcc(spectra: Floats) -> Floats:
+    """What the phone HMMs observe: 13 cepstra with first and second deltas, (frames, 39)."""
+    static = cepstra(spectra, 13)
+    velocity = deltas(static)
+    return np.hstack([static, velocity, deltas(velocity)])

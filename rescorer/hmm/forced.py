@@ -1,0 +1,175 @@
+"""Forced alignment of a whole utterance to its word transcript."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from rescorer.arrays import Floats, Ints
+from rescorer.hmm.models import SILENCE, STATES
+from rescorer.jit import compiled
+
+Pronunciations: TypeAlias = Sequence[Sequence[int]]
+"""The ways to say one word, each as phone indices; none for an unknown word."""
+
+MAX_CELLS = 1 << 30
+"""Frames × states of the largest alignment: about five minutes of speech in one utterance."""
+UNKNOWN = -1
+"""The phone of a word with no pronunciation. It fits any frame nearly as well as the best state."""
+
+_UNKNOWN_COST = 4.0
+_BEAMS = (150.0, np.inf)
+_NO_WORD = -1
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """An utterance's phones in order. Phone i has `phones[i]` and lies in word `words[i]` (-1 for
+    a pause); its states start at the frames `edges[STATES * i:][:STATES]`. The last edge is the end.
+    """
+
+    phones: Ints
+    words: Ints
+    edges: Ints
+
+    @property
+    def starts(self) -> Ints:
+        """Each phone's first frame."""
+        return self.edges[:-1:STATES]
+
+    @property
+    def ends(self) -> Ints:
+        """The frame after each phone's last."""
+        return self.edges[STATES::STATES]
+
+    @property
+    def states(self) -> Ints:
+        """Each frame's HMM state, or -1 in an unknown word."""
+        return np.repeat(np.maximum(states_of(self.phones), -1), np.diff(self.edges))
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """A transcript as a graph of phones, with every pronunciation and optional pauses.
+
+    Node i may follow the nodes `sources[offsets[i]:offsets[i + 1]]`, where -1 is the start. The
+    list after the last node's names the nodes that may end the utterance.
+    """
+
+    phones: Ints
+    words: Ints
+    offsets: Ints
+    sources: Ints
+
+    @classmethod
+    def of(cls, words: Sequence[Pronunciations]) -> "Transcript":
+        """Build the graph of a word sequence."""
+        nodes: list[tuple[int, int, list[int]]] = [(SILENCE, _NO_WORD, [-1])]
+        frontier = [-1, 0]
+        for position, pronunciations in enumerate(words):
+            ends = []
+            for pronunciation in pronunciations or [[UNKNOWN] * 4]:
+                before = frontier
+                for phone in pronunciation:
+                    nodes.append((phone, position, before))
+                    before = [len(nodes) - 1]
+                ends += before
+            nodes.append((SILENCE, _NO_WORD, ends))
+            frontier = [*ends, len(nodes) - 1]
+        phones, positions, sources = zip(*nodes, strict=True)
+        lists = [*sources, [node for node in frontier if node >= 0]]
+        offsets = np.cumsum([0, *map(len, lists)])
+        return cls(np.array(phones), np.array(positions), offsets, np.concatenate(lists))
+
+    def first_pronunciations(self) -> Ints:
+        """The phones of each word's first pronunciation, with no pauses."""
+        node, phones = self.sources[self.offsets[-2]], []
+        while node >= 0 and self.words[node] != _NO_WORD:
+            phones.append(self.phones[node])
+            node = self.sources[self.offsets[node]]
+        return np.array(phones[::-1], np.int64)
+
+    def align(self, scores: Floats, stay: Floats) -> Alignment | None:
+        """The best alignment to (frames, states) log scores, or None where none fits the frames."""
+        if len(scores) * len(self.phones) * STATES > MAX_CELLS:
+            return None
+        states = states_of(self.phones)
+        if UNKNOWN in self.phones:  # Its states are negative, so they index these last columns.
+            anything = scores.max(axis=1, keepdims=True) - _UNKNOWN_COST
+            scores = np.hstack([scores, *[anything] * STATES])
+            stay = np.append(stay, [0.5] * STATES)
+        for beam in _BEAMS:
+            path = _viterbi(
+                scores, states, *log_transitions(stay), self.offsets, self.sources, beam
+            )
+            if len(path):
+                edges = np.flatnonzero(np.diff(path, prepend=-1, append=-1))
+                nodes = path[edges[:-1:STATES]] // STATES
+                return Alignment(self.phones[nodes], self.words[nodes], edges)
+        return None
+
+
+def states_of(phones: Ints) -> Ints:
+    """The HMM states of a phone sequence, in order."""
+    return (STATES * np.asarray(phones, np.int64)[:, None] + np.arange(STATES)).ravel()
+
+
+def log_transitions(stay: Floats) -> tuple[Floats, Floats]:
+    """Log probabilities of staying in and of leaving each state."""
+    return np.log(stay, dtype=np.float64), np.log1p(-stay, dtype=np.float64)
+
+
+@compiled
+def _viterbi(
+    scores: Floats, states: Ints, stay: Floats, leave: Floats, offsets: Ints, sources: Ints,
+    beam: float,
+) -> Ints:  # fmt: skip
+    """Each frame's position in `states`, or nothing if no path survives the beam."""
+    frames, size = len(scores), len(states)
+    reach = np.arange(size) + 1  # The furthest position that one step from here or before attains.
+    for node in range(size // STATES):
+        for source in sources[offsets[node] : offsets[node + 1]]:
+            last = max(STATES * source + STATES - 1, 0)
+            reach[last] = max(reach[last], STATES * node)
+    for i in range(1, size):
+        reach[i] = max(reach[i], reach[i - 1])
+
+    back = np.empty((frames, size), np.uint16)  # How many positions back the best step began.
+    value = np.full(size, -np.inf)
+    low, high = 0, 0
+    for t in range(frames):
+        high = min(reach[high], size - 1)
+        top = -np.inf
+        for i in range(high, low - 1, -1):  # Downwards, so that `value` updates in place.
+            best, origin = value[i] + stay[states[i]], i
+            if i % STATES:
+                if value[i - 1] + leave[states[i - 1]] > best:
+                    best, origin = value[i - 1] + leave[states[i - 1]], i - 1
+            else:
+                for k in range(offsets[i // STATES], offsets[i // STATES + 1]):
+                    j = STATES * sources[k] + STATES - 1
+                    if j < 0 and t == 0:
+                        best = 0.0
+                    elif j >= 0 and value[j] + leave[states[j]] > best:
+                        best, origin = value[j] + leave[states[j]], j
+            value[i] = best + scores[t, states[i]]
+            back[t, i] = i - origin
+            top = max(top, value[i])
+        while low < high and value[low] < top - beam:
+            value[low] = -np.inf
+            low += 1
+        while high > low and value[high] < top - beam:
+            value[high] = -np.inf
+            high -= 1
+
+    position = -1
+    for source in sources[offsets[-2] :]:
+        j = STATES * source + STATES - 1
+        if value[j] > (value[position] if position >= 0 else -np.inf):
+            position = j
+    path = np.empty(frames if position >= 0 else 0, np.int64)
+    for t in range(len(path) - 1, -1, -1):
+        path[t] = position
+        position -= back[t, position]
+    return path
