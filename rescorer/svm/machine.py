@@ -1,0 +1,240 @@
+"""A fitted set of binary SVMs as plain arrays, and its decisions. Needs NumPy alone."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rescorer.arrays import Floats, Ints
+from rescorer.errors import RescoreError
+from rescorer.svm.kernels import Kernel, as_rows, centre, kernel_from_json
+from rescorer.threads import map_threads
+
+REST = -1
+"""As a pair's second class: every class but the first."""
+
+_BLOCK_ROWS = 512
+_TILE_VECTORS = 512
+_ARRAYS = {
+    "pairs": np.int32,
+    "vectors": np.float32,
+    "labels": np.int32,
+    "starts": np.int64,
+    "indices": np.int32,
+    "weights": np.float32,
+    "biases": np.float32,
+}
+
+
+class _Tile(NamedTuple):
+    """Some support vectors, the few pairs that use them, and their (vectors, pairs) weights."""
+
+    vectors: Ints | slice
+    columns: Ints
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """Binary SVMs that share one store of support vectors.
+
+    The decision of pair k is Σ weights[j] K(x, vectors[indices[j]]) + biases[k], over j from
+    starts[k] to starts[k + 1]. **It is positive for the pair's first class.**
+
+    Attributes:
+        n_classes: classes are numbered from 0.
+        pairs: (P, 2) classes; the second may be `REST`.
+        vectors: (S, d) support vectors, each stored once, in order of `labels` (S,).
+    """
+
+    kernel: Kernel
+    n_classes: int
+    pairs: Ints
+    vectors: Floats
+    labels: Ints
+    starts: Ints
+    indices: Ints
+    weights: Floats
+    biases: Floats
+
+    def decisions(self, x: ArrayLike) -> Floats:
+        """Return every pair's decision for the rows `x` (n, d), as (n, P)."""
+        rows = self._checked(x)
+        result = np.empty((len(rows), len(self.pairs)), np.float32)
+        tiles = self._tiles
+
+        def decide(start: int) -> None:
+            block = slice(start, start + _BLOCK_ROWS)
+            result[block] = self._sums(rows[block], tiles, self.biases)
+
+        map_threads(decide, range(0, len(rows), _BLOCK_ROWS))
+        return result
+
+    def rival_decisions(self, x: ArrayLike, classes: ArrayLike) -> Floats:
+        """Return, as (n, n_classes), the decision of each row's own class against each other.
+
+        Positive favours the row's class, and +inf stands where there is no such pair. Only the
+        support vectors of that class's pairs are visited, which is several times cheaper than
+        `decisions`, and the more so for many rows in one call.
+        """
+        rows, own = self._checked(x), np.asarray(classes)
+        if own.shape != (len(rows),) or ((own < 0) | (own >= self.n_classes)).any():
+            raise RescoreError(f"expected {len(rows)} classes from 0 to {self.n_classes - 1}")
+        result = np.full((len(rows), self.n_classes), np.inf, np.float32)
+
+        def decide(members: Ints) -> None:
+            chosen, tiles = self._rivals(int(own[members[0]]))
+            first, second = self.pairs[chosen].T
+            leads = first == own[members[0]]
+            sums = self._sums(rows[members], tiles, self.biases[chosen])
+            result[members[:, None], np.where(leads, second, first)] = np.where(leads, sums, -sums)
+
+        groups = [np.flatnonzero(own == label) for label in np.unique(own)]
+        map_threads(
+            decide,
+            [g[at : at + _BLOCK_ROWS] for g in groups for at in range(0, len(g), _BLOCK_ROWS)],
+        )
+        return result
+
+    def select(self, chosen: ArrayLike) -> "Machine":
+        """Return the machine of some pairs (indices or a mask), less the vectors it never uses."""
+        kept = np.arange(len(self.pairs))[np.asarray(chosen)]
+        terms, columns = self._terms(kept)
+        used, indices = np.unique(self.indices[terms], return_inverse=True)
+        return replace(
+            self,
+            pairs=self.pairs[kept],
+            vectors=self.vectors[used],
+            labels=self.labels[used],
+            starts=np.searchsorted(columns, np.arange(len(kept) + 1)),
+            indices=indices.astype(np.int32),
+            weights=self.weights[terms],
+            biases=self.biases[kept],
+        )
+
+    def scaled(self, slopes: ArrayLike, offsets: ArrayLike = 0.0) -> "Machine":
+        """Return the machine whose decisions are slopes × ours + offsets: (P,) each, or scalars."""
+        factors = np.broadcast_to(np.asarray(slopes, np.float32), self.biases.shape)
+        return replace(
+            self,
+            weights=self.weights * np.repeat(factors, np.diff(self.starts)),
+            biases=self.biases * factors + np.asarray(offsets, np.float32),
+        )
+
+    def shared_fraction(self) -> float:
+        """Return the share of the support vectors that serve more than one pair."""
+        return float(np.mean(np.bincount(self.indices) > 1))
+
+    def to_arrays(self, prefix: str = "") -> dict[str, NDArray[Any]]:
+        """Return the whole machine as named arrays, which `numpy.savez` keeps without pickle."""
+        header = json.dumps({"kernel": self.kernel.to_json(), "n_classes": self.n_classes})
+        arrays = {name: getattr(self, name) for name in _ARRAYS} | {"header": np.array(header)}
+        return {prefix + name: array for name, array in arrays.items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], prefix: str = "") -> "Machine":
+        """Rebuild a machine from `to_arrays`, and check it. Vectors may have been made float16."""
+        try:
+            header = json.loads(str(arrays[prefix + "header"]))
+            parts: dict[str, Any] = {
+                name: np.asarray(arrays[prefix + name], kind) for name, kind in _ARRAYS.items()
+            }
+            machine = cls(kernel_from_json(header["kernel"]), int(header["n_classes"]), **parts)
+            if machine._is_sound():
+                return machine
+        except (KeyError, IndexError, TypeError, ValueError):
+            pass
+        raise RescoreError("a classifier's arrays are damaged; copy or train the model again")
+
+    def _is_sound(self) -> bool:
+        n_pairs, n_terms = len(self.biases), len(self.weights)
+        return bool(
+            (self.pairs.shape, self.starts.shape) == ((n_pairs, 2), (n_pairs + 1,))
+            and (self.vectors.ndim, self.labels.shape) == (2, self.vectors.shape[:1])
+            and self.indices.shape == self.weights.shape == (n_terms,)
+            and (self.starts[0], self.starts[-1]) == (0, n_terms)
+            and (np.diff(self.starts) >= 0).all()
+            and ((self.indices >= 0) & (self.indices < len(self.vectors))).all()
+            and ((self.pairs >= (0, REST)) & (self.pairs < self.n_classes)).all()
+            and all(np.isfinite(part).all() for part in (self.vectors, self.weights, self.biases))
+        )
+
+    def _checked(self, x: ArrayLike) -> Floats:
+        rows = as_rows(x)
+        if rows.shape[1] != self.vectors.shape[1]:
+            raise RescoreError(
+                f"rows have {rows.shape[1]} features, the classifier {self.vectors.shape[1]}"
+            )
+        return rows
+
+    def _sums(self, rows: Floats, tiles: list[_Tile], biases: Floats) -> Floats:
+        prepared = self.kernel.prepare(rows, self._origin)
+        sums = np.repeat(biases[:, None], len(rows), axis=1)
+        for tile in tiles:
+            gram = self.kernel.gram(prepared, self._prepared[tile.vectors])
+            sums[tile.columns] += tile.weights.T @ gram.T
+        return sums.T
+
+    def _terms(self, chosen: Ints) -> tuple[Ints, Ints]:
+        """Return the positions of the chosen pairs' terms, and which chosen pair each is of."""
+        counts = self.starts[chosen + 1] - self.starts[chosen]
+        columns = np.repeat(np.arange(len(chosen)), counts)
+        shifts = self.starts[chosen] - (np.cumsum(counts) - counts)
+        return np.arange(len(columns)) + shifts[columns], columns
+
+    def _tiled(self, chosen: Ints) -> list[_Tile]:
+        """Cut the chosen pairs' sparse weights into dense tiles, narrow as classes lie together."""
+        terms, columns = self._terms(chosen)
+        present = np.bincount(self.indices[terms], minlength=len(self.vectors)) > 0
+        used, places = np.flatnonzero(present), (np.cumsum(present) - 1)[self.indices[terms]]
+        cuts = _cuts(self.labels[used])
+        owners = np.repeat(np.arange(len(cuts) - 1, dtype=np.int32), np.diff(cuts))[places]
+        order = np.argsort(owners, kind="stable")
+        bounds = np.searchsorted(owners[order], np.arange(len(cuts)))
+        tiles = []
+        for k in range(len(cuts) - 1):
+            mine, rows = order[bounds[k] : bounds[k + 1]], used[cuts[k] : cuts[k + 1]]
+            fresh = np.diff(columns[mine], prepend=-1) > 0
+            weights = np.zeros((len(rows), fresh.sum()), np.float32)
+            weights[places[mine] - cuts[k], np.cumsum(fresh) - 1] = self.weights[terms[mine]]
+            adjacent = rows[-1] - rows[0] == len(rows) - 1
+            vectors = slice(rows[0], rows[-1] + 1) if adjacent else rows
+            tiles.append(_Tile(vectors, columns[mine][fresh], weights))
+        return tiles
+
+    def _rivals(self, label: int) -> tuple[Ints, list[_Tile]]:
+        if label not in self._rival_tiles:
+            chosen = np.flatnonzero((self.pairs == label).any(axis=1) & (self.pairs[:, 1] != REST))
+            self._rival_tiles[label] = chosen, self._tiled(chosen)
+        return self._rival_tiles[label]
+
+    @cached_property
+    def _rival_tiles(self) -> dict[int, tuple[Ints, list[_Tile]]]:
+        return {}
+
+    @cached_property
+    def _tiles(self) -> list[_Tile]:
+        return self._tiled(np.arange(len(self.pairs)))
+
+    @cached_property
+    def _origin(self) -> Floats:
+        return centre(self.vectors)
+
+    @cached_property
+    def _prepared(self) -> Floats:
+        return self.kernel.prepare(self.vectors, self._origin)
+
+
+def _cuts(labels: Ints) -> list[int]:
+    """Return tile boundaries: large classes are split evenly, and small neighbours are joined."""
+    cuts = [0]
+    for end in [*(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(labels)]:
+        start, size = cuts[-1], end - cuts[-1]
+        if size >= _TILE_VECTORS // 2 or end == len(labels):
+            parts = -(-size // _TILE_VECTORS)
+            cuts += [start + size * part // parts for part in range(1, parts + 1)]
+    return cuts

@@ -1,0 +1,113 @@
+"""The engine as a scikit-learn estimator."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.class_weight import compute_class_weight
+
+from rescorer.arrays import Floats
+from rescorer.svm import coupling
+from rescorer.svm.estimator import KernelClassifier
+from rescorer.svm.kernels import Kernel
+from rescorer.svm.training import train
+
+
+class PairwiseSVC(KernelClassifier):
+    """One SVM for each pair of classes: a faster `sklearn.svm.SVC`, with the same parameters.
+
+    Beyond those:
+        kernel: may also be a `Kernel`.
+        pairs: the pairs of classes to train, where not all are wanted.
+        decoding: "vote" as `SVC` does, or "hinge", the class of least Σ max(1 − h, 0).
+
+    Attributes:
+        machine_: the fitted `Machine`, whose class k is `classes_[k]`.
+
+    >>> X, y = [[0.0], [1.0], [4.0], [5.0], [9.0]], ["f", "f", "s", "s", "z"]
+    >>> PairwiseSVC(C=10, gamma=0.5).fit(X, y).predict([[0.5], [8.0]]).tolist()
+    ['f', 'z']
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **KernelClassifier._parameter_constraints,
+        "class_weight": [StrOptions({"balanced"}), dict, None],
+        "decision_function_shape": [StrOptions({"ovr", "ovo"})],
+        "pairs": ["array-like", None],
+        "decoding": [StrOptions({"vote", "hinge"})],
+    }
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: str | Kernel = "rbf",
+        degree: int = 3,
+        gamma: str | float = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        class_weight: str | dict[Any, float] | None = None,
+        decision_function_shape: str = "ovr",
+        pairs: ArrayLike | None = None,
+        decoding: str = "vote",
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.class_weight = class_weight
+        self.decision_function_shape = decision_function_shape
+        self.pairs = pairs
+        self.decoding = decoding
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train on rows `X` (n, d) of the classes `y` (n,)."""
+        rows, labels = self._examples(X, y)
+        names = self.classes_[labels]
+        costs = self.C * compute_class_weight(self.class_weight, classes=self.classes_, y=names)
+        pairs = None if self.pairs is None else self._numbers(self.pairs)
+        kernel = self._kernel(rows)
+        self.machine_ = train(rows, labels, kernel, costs[labels], pairs, tolerance=self.tol)
+        return self
+
+    def pair_decisions(self, X: ArrayLike) -> Floats:
+        """Return (n, pairs) decisions, each positive for the first class of `machine_.pairs`."""
+        rows = self._rows(X)
+        return self.machine_.decisions(rows)
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Return what `SVC` does: (n, pairs) for "ovo", and (n, classes) for "ovr".
+
+        As there, two classes give one column (n,), which is positive for the *second* class.
+        """
+        decisions = self.pair_decisions(X)
+        pairs, count = self.machine_.pairs, len(self.classes_)
+        if count == 2:
+            return decisions[:, 0] if pairs[0, 0] == 1 else -decisions[:, 0]
+        if self.decision_function_shape == "ovo":
+            return decisions
+        if self.decoding == "hinge":
+            return self._merits(decisions)
+        margins = coupling.margins(decisions, pairs, count)
+        return self._merits(decisions) + margins / (3 * (np.abs(margins) + 1))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return each row's class. A tie goes to the earlier class."""
+        return self.decode(self.pair_decisions(X))
+
+    def decode(self, decisions: Floats) -> NDArray[Any]:
+        """Return the classes that (n, pairs) decisions choose, be they a mix of several models'."""
+        return self.classes_[self._merits(decisions).argmax(axis=1)]
+
+    def _merits(self, decisions: Floats) -> Floats:
+        layout = self.machine_.pairs, len(self.classes_)
+        if self.decoding == "vote":
+            return coupling.votes(decisions, *layout)
+        rivals = np.bincount(self.machine_.pairs.ravel(), minlength=len(self.classes_))
+        return np.where(rivals, -coupling.hinge_losses(decisions, *layout), -np.inf)
+
+    def _log_scores(self, log_odds: Floats) -> Floats:
+        return coupling.log_probabilities(log_odds, self.machine_.pairs, len(self.classes_))
