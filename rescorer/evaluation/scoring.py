@@ -1,0 +1,127 @@
+"""A set of hypotheses scored against references: the one result that every report is made from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rescorer.evaluation.alignment import DEFAULT_RULES, HIT, Alignment, Rules, Vocabulary, align
+from rescorer.evaluation.confidence import normalised_cross_entropy
+from rescorer.evaluation.edits import GAP
+from rescorer.evaluation.significance import Difference, paired_bootstrap
+from rescorer.words import Word
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Totals of an alignment. Rates are percentages of the reference's length."""
+
+    hits: int
+    substitutions: int
+    deletions: int
+    insertions: int
+
+    @property
+    def length(self) -> int:
+        return self.hits + self.substitutions + self.deletions
+
+    @property
+    def errors(self) -> int:
+        return self.substitutions + self.deletions + self.insertions
+
+    @property
+    def error_rate(self) -> float:
+        return self._percent(self.errors)
+
+    @property
+    def correct(self) -> float:
+        return self._percent(self.hits)
+
+    @property
+    def accuracy(self) -> float:
+        return self._percent(self.hits - self.insertions)
+
+    def _percent(self, count: int) -> float:
+        return 100 * count / max(self.length, 1)
+
+
+def total(alignment: Alignment) -> Counts:
+    """Add up an alignment's counts."""
+    return Counts(*alignment.counts.sum(axis=0).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """Utterance `names[k]` is pair k of `alignment`, and `hypotheses[k]` is what was recognised.
+
+    The `missing` utterances had no hypothesis, and count as empty ones. The `unscored` hypotheses
+    had no reference.
+    """
+
+    names: tuple[str, ...]
+    hypotheses: tuple[Sequence[Word], ...]
+    alignment: Alignment
+    rules: Rules
+    missing: tuple[str, ...]
+    unscored: tuple[str, ...]
+
+    @cached_property
+    def counts(self) -> Counts:
+        return total(self.alignment)
+
+    @property
+    def correct_utterances(self) -> int:
+        return int(np.count_nonzero(self.alignment.errors == 0))
+
+    @cached_property
+    def empty(self) -> tuple[str, ...]:
+        """The utterances whose hypothesis is there, but has no words where the reference has."""
+        hits, substitutions, deletions, insertions = self.alignment.counts.T
+        silent = np.flatnonzero((hits + substitutions + insertions == 0) & (deletions > 0))
+        missing = set(self.missing)
+        return tuple(self.names[k] for k in silent if self.names[k] not in missing)
+
+    @cached_property
+    def words(self) -> list[Word]:
+        """The hypotheses' words that count: one for each column with a hypothesis."""
+        codes = Vocabulary(self.rules.equivalences)
+        return [word for words in self.hypotheses for word in words if codes[word.text] != GAP]
+
+    @cached_property
+    def confidence_nce(self) -> float | None:
+        """The normalised cross entropy of the confidences, where every word has one."""
+        if all(words[0].confidence is None for words in self.hypotheses if words):
+            return None
+        confidences = np.array([word.confidence for word in self.words], float)
+        correct = self.alignment.edits[self.alignment.hypothesis != GAP] == HIT
+        unknown = np.isnan(confidences).any()
+        return None if unknown else normalised_cross_entropy(confidences, correct)
+
+    def against(self, baseline: "Score") -> Difference:
+        """Compare error rates with another system's on the same utterances."""
+        if self.names != baseline.names:
+            raise ValueError("the two scores must be of the same utterances, in the same order")
+        ours = self.alignment
+        return paired_bootstrap(ours.errors, baseline.alignment.errors, ours.lengths)
+
+
+def score(
+    references: Mapping[str, Sequence[Word]],
+    hypotheses: Mapping[str, Sequence[Word]],
+    rules: Rules = DEFAULT_RULES,
+) -> Score:
+    """Score every reference against the hypothesis of the same name.
+
+    >>> score({"a": [Word("GO")], "b": [Word("STOP")]}, {"a": [Word("go")]}).counts
+    Counts(hits=1, substitutions=0, deletions=1, insertions=0)
+    """
+    heard = tuple(hypotheses.get(name, ()) for name in references)
+    alignment = align(
+        [[word.text for word in words] for words in references.values()],
+        [[word.text for word in words] for words in heard],
+        rules,
+    )
+    missing = tuple(name for name in references if name not in hypotheses)
+    unscored = tuple(name for name in hypotheses if name not in references)
+    return Score(tuple(references), heard, alignment, rules, missing, unscored)

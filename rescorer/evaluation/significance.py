@@ -1,0 +1,62 @@
+"""Whether one system's gain over another is more than the luck of the test set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rescorer.arrays import Ints
+
+_BLOCK = 500  # Resamples drawn at once.
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A system's error rate less its baseline's, in percentage points: negative is better.
+
+    `low` and `high` bound the interval that holds the share `level` of the resamples, and
+    `probability_better` is the share in which the system has fewer errors.
+    """
+
+    points: float
+    low: float
+    high: float
+    level: float
+    probability_better: float
+
+    @property
+    def is_significant(self) -> bool:
+        """Whether the interval leaves out zero."""
+        return self.low > 0 or self.high < 0
+
+
+def paired_bootstrap(
+    errors: Ints,
+    baseline_errors: Ints,
+    words: Ints,
+    *,
+    level: float = 0.95,
+    resamples: int = 10_000,
+    seed: int = 0,
+) -> Difference:
+    """Resample utterances with replacement, the same ones for both systems.
+
+    Each array has a count for every utterance (or for every speaker, to resample those). The
+    statistic is 100 (Σ errors - Σ baseline errors) / Σ words, and the interval its percentiles.
+    Utterances with equal counts are drawn together, so that time hardly grows with their number.
+    """
+    rows = np.column_stack([np.subtract(errors, baseline_errors), words])
+    kinds, sizes = np.unique(rows, axis=0, return_counts=True)
+    random = np.random.default_rng(seed)
+    blocks = np.diff([*range(0, resamples, _BLOCK), resamples])
+    totals = np.vstack(
+        [random.multinomial(len(rows), sizes / len(rows), n) @ kinds for n in blocks]
+    )
+    points = _points(totals)
+    low, high = np.quantile(points, [(1 - level) / 2, (1 + level) / 2]).tolist()
+    return Difference(
+        float(_points(rows.sum(axis=0))), low, high, level, float(np.mean(points < 0))
+    )
+
+
+def _points(totals: Ints) -> np.ndarray:
+    return 100 * totals[..., 0] / np.maximum(totals[..., 1], 1)

@@ -1,0 +1,136 @@
+"""HTK's label lines, `[start [end]] name [score] {name [score]}`, in MLF, .lab and TIMIT files."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple, TypeAlias
+
+from rescorer.errors import RescoreError
+from rescorer.formats.files import PathLike
+from rescorer.formats.htk_strings import quote, split_fields
+from rescorer.phones import is_silence
+from rescorer.words import Word
+
+Level: TypeAlias = Literal["word", "phone"]
+
+HTK_TICKS = 10_000_000  # In a second.
+TIMIT_TICKS = 16_000
+ALTERNATIVE = "///"
+
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
+_STATE = re.compile(r"(.+)\[(\d{1,3})\]")
+_NEEDS_QUOTES = re.compile(r"""^[-+.\d'"#/;]|[\s\\]""")
+_MAX_TICKS = 1e15
+_SHORTEST_TICKS = 50_000  # Fractional times that all lie below this, 5 ms, are meant as seconds.
+
+
+class _Line(NamedTuple):
+    """A line's names and scores run from the lowest level (state or phone) up to the word."""
+
+    start: float | None
+    end: float | None
+    names: list[str]
+    scores: list[float | None]
+
+
+def parse_labels(
+    lines: Sequence[str], level: Level, path: PathLike, first_line: int = 1, ticks: int = HTK_TICKS
+) -> list[Word]:
+    """Return one utterance's labels of a level, from its first alternative.
+
+    Words are the highest level, and phones the one below it, or the only one. Scores count as
+    confidences where all are probabilities. A lone line without times is a sentence.
+    """
+    parsed = []
+    for number, text in enumerate(lines, first_line):
+        if (text := text.strip()) == ALTERNATIVE:
+            break
+        if text and not text.startswith(("# ", ";;")):
+            try:
+                parsed.append(_parse_line(text, ticks))
+            except UnicodeDecodeError:
+                problem = "the octal escapes are not UTF-8; convert the labels to UTF-8"
+                raise RescoreError(problem, path, number) from None
+            except ValueError as error:
+                raise RescoreError(f"{error}; correct the line", path, number) from None
+    if not parsed:
+        return []
+    if len(parsed) == 1 and parsed[0].end is None and len(parsed[0].names) > 1:
+        sentence = next(text for text in lines if text.strip() and text[0] not in "#;")
+        return [Word(text) for text, _ in split_fields(sentence)]
+    depth = max(len(line.names) for line in parsed)
+    words = _words_at(parsed, max(0, depth - (1 if level == "word" else 2)), level)
+    return _merge_states(words) if level == "phone" else words
+
+
+def format_label(word: Word) -> str:
+    """Return a label line, with the confidence as its score."""
+    line = quote(word.text) if _NEEDS_QUOTES.search(word.text) else word.text
+    if word.start is not None and word.end is not None:
+        line = f"{_ticks(word.start)} {_ticks(word.end)} {line}"
+    return f"{line}\n" if word.confidence is None else f"{line} {word.confidence:.6f}\n"
+
+
+def _ticks(seconds: float) -> int:
+    """Round to 0.1 ms, which hides the error of times that were kept in single precision."""
+    return round(seconds * 10_000) * (HTK_TICKS // 10_000)
+
+
+def _parse_line(text: str, ticks: int) -> _Line:
+    fields = split_fields(text)
+    numbers = [
+        float(field) if bare and _NUMBER.fullmatch(field) else None for field, bare in fields
+    ]
+    times: list[float] = []
+    while len(times) < min(2, len(fields) - 1) and (time := numbers[len(times)]) is not None:
+        times.append(time)
+    if len(times) == 1 and numbers[1] is not None:
+        raise ValueError(f"the times {text} have no label")
+    if times and not 0 <= times[0] <= times[-1] < _MAX_TICKS:
+        raise ValueError(f"{fields[0][0]} to {fields[len(times) - 1][0]} is no span of time")
+    if times and times[0] % 1 and times[-1] < _SHORTEST_TICKS:
+        raise ValueError(f"{fields[0][0]} looks like seconds, but times count 1/{ticks:,} s")
+    names: list[str] = []
+    scores: list[float | None] = []
+    for (field, _), number in zip(fields[len(times) :], numbers[len(times) :], strict=True):
+        if number is not None and names and scores[-1] is None:
+            scores[-1] = number
+        else:
+            names.append(field)
+            scores.append(None)
+    start, end, *_ = *(time / ticks for time in times), None, None
+    return _Line(start, end, names, scores)
+
+
+def _words_at(lines: list[_Line], rank: int, level: Level) -> list[Word]:
+    """A label above the lowest level stands on its first line, and lasts until the next one.
+
+    A word does not last through the silence that follows it.
+    """
+    scores = [line.scores[rank] for line in lines if rank < len(line.names)]
+    confident = any(scores) and all(score is not None and 0 <= score <= 1 for score in scores)
+    words: list[Word] = []
+    sounding = True
+    for line in lines:
+        if level == "word" and 0 < rank <= len(line.names):
+            sounding = not is_silence(line.names[rank - 1].partition("[")[0])
+        if rank < len(line.names):
+            confidence = line.scores[rank] if confident else None
+            words.append(Word(line.names[rank], line.start, line.end, confidence))
+        elif words and sounding:
+            words[-1] = replace(words[-1], end=line.end)
+    return words
+
+
+def _merge_states(labels: list[Word]) -> list[Word]:
+    """Join `s[2]`, `s[3]`, `s[4]`, as `HVite -f` writes them, into the phone `s`."""
+    phones: list[Word] = []
+    last = None
+    for label in labels:
+        state = _STATE.fullmatch(label.text)
+        if state and last and state[1] == last[1] and int(state[2]) > int(last[2]):
+            phones[-1] = replace(phones[-1], end=label.end)
+        else:
+            phones.append(replace(label, text=state[1]) if state else label)
+        last = state
+    return phones

@@ -1,0 +1,177 @@
+"""Transcripts in and out: telling the formats apart, and naming their utterances."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+from rescorer.errors import RescoreError
+from rescorer.formats import ctm, mlf, trn
+from rescorer.formats.files import STANDARD_STREAM, PathLike, read_text, write_file
+from rescorer.formats.labels import Level
+from rescorer.formats.mlf import Entry
+from rescorer.words import Word, is_marker, without_variant
+
+Transcripts: TypeAlias = dict[str, list[Word]]
+
+_WRITERS = {".mlf": mlf.format_entry, ".trn": trn.format_trn, ".ctm": ctm.format_ctm}
+_LIBRISPEECH = ".trans.txt"
+_SAMPLE_LINES = 200  # Enough to tell a format by.
+
+
+def read_transcripts(
+    path: PathLike,
+    names: Collection[str] | None = None,
+    *,
+    level: Level = "word",
+    recognised: bool = False,
+) -> Transcripts:
+    """Return each utterance's words, from a file or a folder's tree.
+
+    A file is MLF, trn, a Sphinx transcription, Kaldi text, CTM or a label file. A folder holds
+    LibriSpeech's, TIMIT's or HTK's label files, or Kaldi's `text`; where there are both `.lab`
+    and `.rec` files, `recognised` takes the latter.
+
+    Markers are left out of words; the "phone" level keeps every label as it is written.
+
+    `names` are those of the utterances at hand. An MLF's wildcards are matched against them, and
+    a name that differs from one only in case, or in `_` for a space, takes its spelling. Other
+    utterances are still returned.
+    """
+    is_folder = os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+    entries = _folder_entries(Path(path), level, recognised) if is_folder else _entries(path, level)
+    found = _distinct(entries)
+    if not found:
+        raise RescoreError("holds no transcripts; give MLF, trn, Kaldi text or CTM", path)
+    transcripts = _named(found, names)
+    return _without_markers(transcripts) if level == "word" else transcripts
+
+
+def transcript_ending(path: PathLike) -> str:
+    """Return the format that `path` asks for. Call it before long work, as it may refuse."""
+    ending = ".trn" if os.fspath(path) == STANDARD_STREAM else _ending(path)
+    if ending not in _WRITERS:
+        raise RescoreError("the ending does not name a format; use .mlf, .trn or .ctm", path)
+    return ending
+
+
+def format_transcript(name: str, words: Iterable[Word], ending: str = ".trn") -> str:
+    """Return one utterance's text in a format, without markers and variant numbers."""
+    spoken = [
+        replace(word, text=without_variant(word.text)) if word.text.endswith(")") else word
+        for word in words
+        if not is_marker(word.text)
+    ]
+    return _WRITERS[ending](name, spoken)
+
+
+def write_transcripts(
+    path: PathLike,
+    transcripts: Mapping[str, Sequence[Word]] | Iterable[tuple[str, Sequence[Word]]],
+) -> None:
+    """Write MLF, trn or CTM by the file's ending; `-` is trn on standard output.
+
+    Given (name, words) one at a time, it keeps only their text. CTM is sorted, as sclite needs.
+    """
+    ending = transcript_ending(path)
+    pairs = transcripts.items() if isinstance(transcripts, Mapping) else transcripts
+    texts = [format_transcript(name, words, ending) for name, words in pairs]
+    if ending == ".ctm":
+        texts.sort()
+    write_file(path, (f"{mlf.HEADER}\n" if ending == ".mlf" else "") + "".join(texts))
+
+
+def _ending(path: PathLike) -> str:
+    return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
+
+
+def _entries(path: PathLike, level: Level) -> Iterable[Entry]:
+    text, ending = read_text(path), _ending(path)
+    if "\0" in text:
+        raise RescoreError("is binary data or UTF-16; save the transcripts as UTF-8 text", path)
+    if ending == ".stm":
+        raise RescoreError("STM is not read; convert it to trn", path)
+    if ending == ".mlf" or mlf.HEADER in text[:4096]:
+        return mlf.parse_mlf(text, level, path)
+    if ending in mlf.LABEL_ENDINGS + mlf.TIMIT_ENDINGS:
+        return [mlf.read_label_file(Path(path), level)]
+    stripped = enumerate(map(str.strip, text.splitlines()), 1)
+    lines = [(number, line) for number, line in stripped if line and not line.startswith(";;")]
+    sample = [line for _, line in lines[:_SAMPLE_LINES] if not line.startswith("#")]
+    if ending == ".ctm" or ctm.is_ctm(sample):
+        return ctm.parse_ctm(lines, path)
+    if ending in (".trn", ".transcription") or trn.is_trn(sample):
+        return trn.parse_trn(lines, path)
+    return trn.parse_keyed(lines, path)
+
+
+def _folder_entries(folder: Path, level: Level, recognised: bool) -> Iterator[Entry]:
+    from rescorer.formats.utterances import _walk as walk
+
+    if (folder / "text").is_file():
+        yield from _entries(folder / "text", level)
+        return
+    files = list(walk(folder))
+    timit = ".wrd" if level == "word" else ".phn"
+    for ending in (timit, *([".rec"] if recognised else []), *mlf.LABEL_ENDINGS, _LIBRISPEECH):
+        if chosen := [file for file in files if file.name.lower().endswith(ending)]:
+            for file in chosen:
+                yield from _entries(file, level)
+            return
+    raise RescoreError(
+        f"holds no {timit.upper()}, .lab, .rec or {_LIBRISPEECH} files, and no Kaldi text;"
+        " name the file of transcripts itself",
+        folder,
+    )
+
+
+def _distinct(entries: Iterable[Entry]) -> dict[str, Entry]:
+    found: dict[str, Entry] = {}
+    for entry in entries:
+        first = found.setdefault(entry.name, entry)
+        if first is not entry and first.words != entry.words:
+            place = f"line {first.line}" if first.line and first.path == entry.path else first.path
+            raise RescoreError(
+                f"the utterance {entry.name} has another transcript at {place};"
+                " give each utterance a name of its own",
+                entry.path,
+                entry.line,
+            )
+    return found
+
+
+def _named(entries: dict[str, Entry], names: Collection[str] | None) -> Transcripts:
+    """Key the words by utterance. As in HTK, the first entry that matches a name wins."""
+    wanted = dict.fromkeys(() if names is None else names)
+    unmatched = {_loosely(name): name for name in wanted if name not in entries}
+    transcripts: Transcripts = {}
+    for name, entry in entries.items():
+        plain = name.removeprefix("*") or name  # "*name.lab" is a common way to write a name.
+        if not ("*" in plain or "?" in plain) and (plain == name or not wanted or plain in wanted):
+            spelling = plain if plain in wanted else unmatched.pop(_loosely(plain), plain)
+            transcripts.setdefault(spelling, entry.words)
+        elif names is None:
+            raise RescoreError(
+                f"the pattern {name} names no one utterance; write an entry for each",
+                entry.path,
+                entry.line,
+            )
+        else:
+            for match in filter(mlf.wildcard(name).fullmatch, wanted):
+                transcripts.setdefault(match, entry.words)
+    return transcripts
+
+
+def _loosely(name: str) -> str:
+    return name.casefold().replace(" ", "_")
+
+
+def _without_markers(transcripts: Transcripts) -> Transcripts:
+    markers = set(filter(is_marker, {w.text for words in transcripts.values() for w in words}))
+    if not markers:
+        return transcripts
+    return {
+        name: [word for word in words if word.text not in markers]
+        for name, words in transcripts.items()
+    }
