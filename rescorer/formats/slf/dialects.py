@@ -1,0 +1,200 @@
+"""What each writer means by its fields. Every dialect ends here, as the one `Lattice`."""
+
+import math
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from rescorer.arrays import Floats, Ints
+from rescorer.errors import RescoreError
+from rescorer.formats.slf import joins, sphinx, strings
+from rescorer.formats.slf.header import Header, line_at
+from rescorer.formats.slf.scanner import Body
+from rescorer.lattice.divisions import Divisions
+from rescorer.lattice.graph import NULL, Lattice, Scales, connect, is_sentence_end
+
+EXTRAS = tuple(f"x{digit}" for digit in range(1, 10))
+SCORE_NAMES = {"a": "acoustic", "l": "lm", "r": "pronunciation", "n": "ngram", "ds": "duration"}
+SCORE_NAMES |= {name: name for name in EXTRAS}
+USED_FIELDS = {
+    *("VERSION", "N", "L", "start", "end", "dir", "base", "tscale", "wdpenalty", "acscale"),
+    *("lmscale", "prscale", "amscale", "ngscale", "duscale", *(f"{name}scale" for name in EXTRAS)),
+}
+_LOG_ZERO = -1e10  # As in HTK.
+_CAPTION = re.compile(r"|header.*|size line\.?|(node|link)(s| definitions)\.?", re.IGNORECASE)
+
+
+def to_lattice(name: str, header: Header, body: Body, data: bytes, require_lm: bool) -> Lattice:
+    """Interpret one scanned lattice."""
+    nodes, links = body.nodes, body.links
+    if not links.count:
+        raise RescoreError("the lattice has no links, and so no path; decode with a wider beam")
+    if not {"t", "a"} & (nodes.present | links.present) and _is_network(header, body):
+        raise RescoreError(
+            "is a grammar network, with no times or acoustic scores; give a recognizer's lattice"
+        )
+    start, end = header.index("start"), header.index("end")
+    if max(start or 0, end or 0) >= len(nodes.word):
+        raise RescoreError(f"start={start} or end={end} is not among the nodes; correct the header")
+    from_sphinx = sphinx.is_writer(header, body)
+    backward = from_sphinx or header.fields.get("dir") == "b"
+    owner = links.source if backward else links.target  # The node whose fields a link inherits.
+    vocabulary, index = _vocabulary(body, data, literal=from_sphinx)
+    word = _inherited(body, "W", links.word, nodes.word, owner)
+    variant = _inherited(body, "v", links.variant, nodes.variant, owner)
+    scores, scales = _scores(header, body, owner)
+    draft = Lattice(
+        name=name,
+        times=nodes.numbers.get("t", np.zeros(len(nodes.word))) * header.number("tscale", 1),
+        source=links.source,
+        target=links.target,
+        word=word if index is None else index[word],
+        variant=_from_one(variant),
+        vocabulary=vocabulary,
+        scores=scores,
+        scales=scales,
+        divisions=_divisions(body, owner, data),
+        header={key: value for key, value in header.fields.items() if key not in USED_FIELDS},
+        comments=tuple(text for text in header.comments if not _CAPTION.fullmatch(text)),
+    )
+    draft = joins.undo(draft)
+    if start is None:
+        start = _start(draft)
+    if end is None:
+        draft, end = _with_end(draft)
+    if backward:  # No link leaves the last node, so its word has no span and no score.
+        last = nodes.word[end] if end < len(nodes.word) else 0
+        last = last if index is None else index[last]
+        draft = draft.with_arcs(np.array([end]), vocabulary[last], draft.times[end])
+        end = draft.n_nodes - 1
+    if from_sphinx:
+        return _timed(sphinx.finish(draft, start, links.numbers.get("p"), header, require_lm))
+    return _timed(connect(draft, start, end))
+
+
+def _is_network(header: Header, body: Body) -> bool:
+    """Tell a grammar from an untimed lattice with LM scores alone, which has a name or a scale."""
+    return "l" not in body.links.present or not {"UTTERANCE", "lmscale"} & header.fields.keys()
+
+
+def _vocabulary(body: Body, data: bytes, literal: bool) -> tuple[tuple[str, ...], Ints | None]:
+    """Return the words, and each scanned word's place among them if two spellings have merged."""
+    try:
+        words = [NULL, *map(bytes.decode if literal else strings.decode, body.words)]
+    except UnicodeDecodeError as error:
+        line = line_at(data, data.find(error.object)) if error.object in data else None
+        problem = f"the word {error.object!r:.40} is not UTF-8 text; save the lattice as UTF-8"
+        raise RescoreError(problem, line=line) from None
+    places = {word: place for place, word in enumerate(dict.fromkeys(words))}
+    merged = len(places) < len(words)
+    return tuple(places), np.array([places[word] for word in words], np.int32) if merged else None
+
+
+def _inherited(
+    body: Body, field: str, own: np.ndarray, nodes: np.ndarray, owner: Ints
+) -> np.ndarray:
+    """Return the links' values of a field, taken from their nodes where they have none."""
+    if field not in body.nodes.present:
+        return own
+    if field not in body.links.present:
+        return nodes[owner]
+    return np.where(own != 0, own, nodes[owner])
+
+
+def _from_one(variant: Ints) -> Ints:
+    """Count pronunciations from 1. RASR, known by the v=-1 of its nulls, counts from 0."""
+    return variant + 1 if variant.min() < 0 and (variant == 0).any() else np.maximum(variant, 0)
+
+
+def _divisions(body: Body, owner: Ints, data: bytes) -> Divisions | None:
+    if "d" not in body.links.present | body.nodes.present:
+        return None
+    start, stop = (
+        _inherited(body, "d", own, nodes, owner)
+        for own, nodes in zip(body.links.division, body.nodes.division, strict=True)
+    )
+    return Divisions(np.frombuffer(data, np.uint8), start, stop)
+
+
+def _scores(header: Header, body: Body, owner: Ints) -> tuple[dict[str, Floats], Scales]:
+    """Return natural logs, with SRILM's further scores folded in where the header weights them."""
+    base = header.number("base", math.e)
+    if base < 0:
+        raise RescoreError(f"base={base:g} is not a base of logarithms; correct it")
+    unit = 1.0 if base in (0, 1) else math.log(base)
+
+    def logs(values: Floats) -> Floats:
+        if base != 0:
+            return values if unit == 1 else values * unit
+        if values.min() < 0:
+            raise RescoreError("base=0 declares probabilities, but a score is negative; correct it")
+        return np.log(values, out=np.full_like(values, _LOG_ZERO), where=values > 0)
+
+    scores = {}
+    for field, name in SCORE_NAMES.items():
+        own, nodes = (
+            logs(r.numbers[field]) if field in r.present else None for r in (body.links, body.nodes)
+        )
+        if own is not None:
+            scores[name] = own if nodes is None else np.where(own != 0, own, nodes[owner])
+        elif nodes is not None:
+            scores[name] = nodes[owner]
+    weights = {"acoustic": header.number("acscale", 1), "lm": header.number("lmscale", 1)}
+    if "ngram" in scores and not ("lm" in scores and scores["lm"].any()):
+        scores["lm"], weights["lm"] = scores.pop("ngram"), header.number("ngscale", weights["lm"])
+    for name, scale in (("ngram", "ng"), ("duration", "du"), *((name, name) for name in EXTRAS)):
+        if name in scores and (weight := header.number(f"{scale}scale", 0)):
+            into = "lm" if name == "ngram" else "acoustic"
+            total = weights[into] * scores.get(into, 0.0) + weight * scores[name]
+            weights[into] = weights[into] or 1.0
+            scores[into] = total / weights[into]
+    penalty = header.number("wdpenalty", 0)
+    return scores, Scales(
+        acoustic=weights["acoustic"],
+        lm=weights["lm"],
+        pronunciation=header.number("prscale", 1),
+        word_penalty=math.log(penalty) if base == 0 and penalty > 0 else penalty * unit,
+        posterior=max(header.number("amscale", 0), 0) or None,
+    )
+
+
+def _loose(draft: Lattice, having: Ints, lacking: Ints) -> Ints:
+    """Return the nodes that are among `having` but not among `lacking`."""
+    marks = np.zeros(draft.n_nodes, np.bool_)
+    marks[having] = True
+    marks[lacking] = False
+    if not marks.any():
+        raise RescoreError("the lattice has a cycle; write it again from the recognizer")
+    return np.flatnonzero(marks)
+
+
+def _start(draft: Lattice) -> int:
+    """Of the nodes that no link enters, the first in time starts the lattice. The rest dangle."""
+    sources = _loose(draft, draft.source, draft.target)
+    times = np.nan_to_num(draft.times[sources])
+    if (times == times.min()).sum() > 1:
+        raise RescoreError("several nodes could be the start; name one in the header with start=")
+    return int(sources[times.argmin()])
+
+
+def _with_end(draft: Lattice) -> tuple[Lattice, int]:
+    """Join the nodes that no link leaves and that end the utterance. The rest dangle."""
+    sinks = _loose(draft, draft.target, draft.source)
+    if len(sinks) > 1:
+        closing = np.array([is_sentence_end(word) for word in draft.vocabulary])[draft.word]
+        if len(closed := np.intersect1d(sinks, draft.target[closing])):
+            sinks = closed
+        times = np.nan_to_num(draft.times[sinks])
+        sinks = sinks[times == times.max()]
+    if len(sinks) == 1:
+        return draft, int(sinks[0])
+    return draft.with_arcs(sinks, NULL, draft.times[sinks[0]]), draft.n_nodes
+
+
+def _timed(lattice: Lattice) -> Lattice:
+    """The start may leave its time out. If another node does, the lattice has no times."""
+    if not math.isnan(lattice.times.sum()):
+        return lattice
+    missing = np.isnan(lattice.times)
+    return replace(lattice, times=np.where(missing | missing[1:].any(), 0, lattice.times))

@@ -1,0 +1,105 @@
+"""A lattice's header: the fields and comments before its first node or link."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from rescorer.errors import RescoreError
+from rescorer.formats.slf import strings
+
+MAX_HEADER_BYTES = 1 << 20
+
+_BODY = re.compile(rb"^[\x00-\x09\x0b-\x20]*[IJ][=~]", re.MULTILINE)
+_FIELD = re.compile(
+    rb"""[\x00-\x20]* (?: \#(?P<comment>.*) | (?P<name>[^\x00-\x20=]+) =
+    (?P<value> (?P<quote>["']) (?:(?!(?P=quote))[^\\]|\\.)* (?P=quote) (?![^\x00-\x20])
+             | (?:\\\x20|[^\x00-\x20])* ))""",
+    re.VERBOSE,
+)
+_SHORT_NAMES = {"V": "VERSION", "U": "UTTERANCE", "S": "SUBLAT", "NODES": "N", "LINKS": "L"}
+_LOOK_ALIKES = {
+    rb"^Frames \d+\s*$|^Nodes \d+ \(NODEID": "is a lattice in Sphinx's native format; have the "
+    "decoder write HTK's SLF instead (-outlatfmt htk, or Lattice.write_htk)",
+    rb"^k=\d+\s*$": "is a Cambridge confusion network (.scf); give the lattice that it was made from",
+    rb"^numaligns \d+": "is an SRILM confusion network; give the lattice that it was made from",
+    rb"^transitions \d+": "is an SRILM PFSG; convert it with lattice-tool -write-htk",
+    rb"^#!MLF!#": "is a master label file, which holds transcripts; give a lattice",
+    rb"^\d+\s+\d+\s+\S+\s+\S+,\S+,|\A\S+ (\0B|\xd6\xfd\xb2\x7e)": "is a Kaldi lattice; "
+    "convert it to SLF with Kaldi's utils/convert_slf.pl",
+    rb"^\s*\$\w+\s*=.*[|;]|^#JSGF": "is a grammar; decode with it, and give the lattice",
+    rb"\A(\xff\xfe|\xfe\xff)": "is not UTF-8 text; save it as UTF-8",
+}
+
+
+@dataclass(frozen=True)
+class Header:
+    """`fields` are by their usual names. The body starts at byte `stop`."""
+
+    fields: dict[str, str]
+    comments: list[str]
+    stop: int
+
+    def number(self, name: str, default: float) -> float:
+        """Return a field's finite value."""
+        try:
+            value = float(self.fields.get(name, default))
+        except ValueError:
+            value = math.nan
+        if not abs(value) < 1e15:
+            raise RescoreError(f"{name}={self.fields[name]:.40} is not a finite number; correct it")
+        return value
+
+    def index(self, name: str) -> int | None:
+        """Return a field's whole, non-negative value, if the field is there."""
+        if name not in self.fields:
+            return None
+        value = self.number(name, 0)
+        if value < 0 or not value.is_integer():
+            raise RescoreError(f"{name}={value:g} is not a whole number from 0 up; correct it")
+        return int(value)
+
+
+def line_at(data: bytes, place: int) -> int:
+    return data.count(b"\n", 0, place) + 1
+
+
+def read_header(data: bytes, start: int) -> Header:
+    """Parse the header that begins at byte `start`."""
+    limit = start + MAX_HEADER_BYTES
+    body = _BODY.search(data, start, limit)
+    stop = body.start() if body else min(len(data), limit)
+    if not body:
+        for pattern, problem in _LOOK_ALIKES.items():
+            if re.search(pattern, data[start : start + 4096], re.MULTILINE):
+                raise RescoreError(problem)
+    fields: dict[str, str] = {}
+    comments: list[str] = []
+    for number, line in enumerate(data[start:stop].split(b"\n")):
+        try:
+            _read_line(line.strip().removeprefix(b"\xef\xbb\xbf"), fields, comments)
+        except RescoreError as error:
+            raise RescoreError(error.problem, line=line_at(data, start) + number) from None
+    if not body and stop == limit:
+        raise RescoreError(f"has no node or link within {MAX_HEADER_BYTES:,} bytes; give a lattice")
+    return Header(fields, comments, stop)
+
+
+def _read_line(line: bytes, fields: dict[str, str], comments: list[str]) -> None:
+    at = 0
+    while at < len(line) and line != b".":
+        field = _FIELD.match(line, at)
+        if not field:
+            found = line[at:][:40].decode(errors="replace").strip()
+            raise RescoreError(f"expected name=value, found {found!r}; give a lattice in HTK's SLF")
+        at = field.end()
+        if field["name"] is None:
+            comments.append(field["comment"].decode(errors="replace").strip())
+            continue
+        try:
+            name, value = field["name"].decode(), strings.decode(field["value"])
+        except UnicodeDecodeError:
+            raise RescoreError("is not UTF-8 text; save it as UTF-8") from None
+        name = _SHORT_NAMES.get(name, name)
+        if name in fields and name in ("N", "L"):
+            raise RescoreError("a header follows a lattice that has no links; remove that lattice")
+        fields[name] = value

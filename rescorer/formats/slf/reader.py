@@ -1,0 +1,120 @@
+"""Reading SLF files into lattices, and saying what is wrong with those that cannot be read."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rescorer.errors import RescoreError
+from rescorer.formats.files import STANDARD_STREAM, PathLike, read_bytes
+from rescorer.formats.names import utterance_name
+from rescorer.formats.slf import dialects
+from rescorer.formats.slf.header import Header, line_at, read_header
+from rescorer.formats.slf.scanner import MAX_WORDS, Body, Fault, scan
+from rescorer.lattice.graph import Lattice
+
+MAX_LINKS = 50_000_000
+MAX_NODES = 50_000_000
+
+_SHORTEST_LINK = len("J=0 S=0 E=1\n")
+_NOTHING = re.compile(rb"(?:\s|#[^\n]*\n|\.\s)*+\Z")
+_AGAIN = "write or copy the lattice again"
+_SUBLATTICE = "sub-lattices belong to grammar networks; give a lattice that a recognizer wrote"
+_FAULTS = {
+    Fault.FIELD: "expected a new field as name=value, found {found!r}; " + _AGAIN,
+    Fault.NUMBER: "{found!r} is not a finite number of a usable size; correct or remove it",
+    Fault.INDEX: "{found!r} does not fit the header's counts, N={nodes} L={links}; correct them",
+    Fault.REPEAT: "{found!r} is defined twice; give each node and link its own number",
+    Fault.ENDPOINT: "the link lacks S= or E=, so the file may be truncated; " + _AGAIN,
+    Fault.SUBLATTICE: _SUBLATTICE,
+    Fault.WORDS: f"holds more than the limit of {MAX_WORDS:,} distinct words; split it",
+    Fault.CUT: "is truncated within a field; " + _AGAIN,
+}
+
+
+def read_lattice(path: PathLike, *, require_lm: bool = True) -> Lattice:
+    """Read a file that holds one lattice, plain or gzipped. `-` is standard input.
+
+    A PocketSphinx lattice whose LM scores cannot be recovered is refused, unless `require_lm` is
+    false, as it should be when the caller is about to apply a language model.
+    """
+    lattices = read_lattices(path, require_lm=require_lm)
+    lattice = next(lattices)
+    if next(lattices, None):
+        raise RescoreError("holds several lattices where one is expected; split it", path)
+    return lattice
+
+
+def read_lattices(path: PathLike, *, require_lm: bool = True) -> Iterator[Lattice]:
+    """Read each of a file's concatenated lattices."""
+    return parse_lattices(read_bytes(path), path, require_lm=require_lm)
+
+
+def parse_lattices(
+    data: bytes, path: PathLike = STANDARD_STREAM, *, require_lm: bool = True
+) -> Iterator[Lattice]:
+    """Parse SLF that came from `path`.
+
+    A lattice that has a file to itself is named after the file, and any other by its `UTTERANCE=`.
+    """
+    unfinished = not data.endswith(b"\n")
+    data += b"\n" * unfinished
+    stem = "stdin" if os.fspath(path) == STANDARD_STREAM else utterance_name(path)
+    start, count, last = 0, 0, False
+    while not last:
+        count += 1
+        try:
+            header = read_header(data, start)
+            body = _read_body(data, header)
+            last = _NOTHING.match(data, body.stop) is not None
+            if last and unfinished:
+                _check_last_line(data)
+            lattice = dialects.to_lattice(stem, header, body, data, require_lm)
+        except RescoreError as error:
+            line = error.line or (line_at(data, start) if start else None)
+            raise RescoreError(error.problem, path, line) from None
+        alone = last and count == 1
+        if not alone or os.fspath(path) == STANDARD_STREAM:
+            name = utterance_name(header.fields.get("UTTERANCE", ""))
+            lattice = replace(lattice, name=name or (stem if alone else f"{stem}-{count}"))
+        yield lattice
+        start = body.stop
+
+
+def _read_body(data: bytes, header: Header) -> Body:
+    if "SUBLAT" in header.fields:
+        raise RescoreError(_SUBLATTICE)
+    nodes, links = header.index("N"), header.index("L")
+    if nodes is None or links is None:
+        what = "lacks the counts N= and L=" if header.fields else "holds no lattice"
+        raise RescoreError(f"{what}; {_AGAIN}")
+    if nodes > MAX_NODES or links > MAX_LINKS:
+        raise RescoreError(
+            f"N={nodes} L={links} passes the limits of {MAX_NODES:,} nodes and {MAX_LINKS:,} "
+            "links; prune or split the lattice"
+        )
+    if max(links, nodes // 4 - 1) * _SHORTEST_LINK > len(data) - header.stop:
+        raise RescoreError(f"is truncated: too short for N={nodes} L={links}; {_AGAIN}")
+    body = scan(data, header.stop, nodes, links, blank=float(header.number("base", 1) == 0))
+    if body.fault:
+        found = (data[body.stop : body.stop + 40].split() or [b""])[0].decode(errors="replace")
+        problem = _FAULTS[body.fault].format(found=found, nodes=nodes, links=links)
+        raise RescoreError(problem, line=line_at(data, body.stop))
+    if body.links.count != links or body.nodes.count not in (0, nodes):
+        raise RescoreError(
+            f"the header says N={nodes} L={links}, but {body.nodes.count} nodes and "
+            f"{body.links.count} links follow; if it is truncated or damaged here, {_AGAIN}",
+            line=line_at(data, min(body.stop, len(data) - 1)),
+        )
+    return body
+
+
+def _check_last_line(data: bytes) -> None:
+    """Refuse a last link that lacks its newline, and also a score that the links before it have."""
+    *others, last = [
+        {field[:2] for field in line.split()} & {b"J=", b"a=", b"l=", b"p="}
+        for line in data[-(1 << 14) :].splitlines()[-9:]
+    ]
+    if len(others) == 8 and b"J=" in last and set.intersection(*others) > last:
+        problem = f"is truncated within its last link; {_AGAIN}"
+        raise RescoreError(problem, line=line_at(data, len(data) - 1))

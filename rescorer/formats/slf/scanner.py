@@ -1,0 +1,317 @@
+"""The compiled scanner of node and link lines. It knows SLF's syntax, and nothing of its meaning."""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from rescorer.arrays import Floats, Ints
+from rescorer.jit import compiled
+
+MAX_WORDS = 1 << 21
+MAX_NUMBER = 1e15
+
+NUMBERS = ("t", "a", "l", "r", "n", "p", "ds", *(f"x{digit}" for digit in range(1, 10)))
+_FIELDS = (*NUMBERS, "S", "E", "v", "W", "d", "I", "J", "L")
+_LONG_NAMES = {
+    "time": "t", "acoustic": "a", "language": "l", "ngram": "n",
+    "START": "S", "END": "E", "var": "v", "WORD": "W", "div": "d",
+}
+_S, _E, _V, _W, _D, _I, _J, _L, _OTHER = range(len(NUMBERS), len(_FIELDS) + 1)
+_SPELLINGS = {name: _FIELDS.index(_LONG_NAMES.get(name, name)) for name in (*_FIELDS, *_LONG_NAMES)}
+_BY_LETTER = np.array([_SPELLINGS.get(chr(byte), _OTHER) for byte in range(256)])
+_BY_BYTES = np.array([(int.from_bytes(k.encode()), v) for k, v in _SPELLINGS.items() if k[1:]])
+_POWERS = 10.0 ** np.arange(309)
+_NEWLINE, _SPACE, _HASH, _EQUALS, _TILDE, _BACKSLASH, _QUOTE, _APOSTROPHE = b"\n #=~\\\"'"
+_PLUS, _MINUS, _POINT, _ZERO, _LOWER_E, _LETTER_I, _LETTER_J = b"+-.0eIJ"
+_BLANKS, _HIGH_BITS = np.uint64(0x2121212121212121), np.uint64(0x8080808080808080)
+_BITS = {name: 1 << field for field, name in enumerate(_FIELDS)}
+
+
+class Fault(IntEnum):
+    NONE = 0
+    FIELD = 1
+    NUMBER = 2
+    INDEX = 3
+    REPEAT = 4
+    ENDPOINT = 5
+    SUBLATTICE = 6
+    WORDS = 7
+    CUT = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The fields of nodes, by id, or of links, in the file's order. What a line lacks is zero.
+
+    `present` names the fields that any line had. `word` counts from 1 into `Body.words`.
+    `division` is (2, rows): where each `d=` starts and stops in the data.
+    """
+
+    count: int
+    present: frozenset[str]
+    numbers: dict[str, Floats]
+    source: Ints
+    target: Ints
+    variant: Ints
+    word: Ints
+    division: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """A lattice's lines. `stop` is where they end in the data, or where the fault is."""
+
+    nodes: Rows
+    links: Rows
+    words: list[bytes]
+    stop: int
+    fault: Fault
+
+
+def scan(data: bytes, start: int, n_nodes: int, n_links: int, blank: float = 0.0) -> Body:
+    """Scan from `start` to the next header. `data` must end with a newline.
+
+    There is a row for node `n_nodes` too, since some writers count from 1. A missing time is NaN,
+    and a missing score `blank`.
+    """
+    edge = n_nodes + 1
+    rows = edge + n_links
+    numbers = np.zeros((len(NUMBERS), rows))
+    if blank:
+        numbers[:] = blank
+    numbers[0, :edge] = np.nan
+    indices, divisions = np.zeros((4, rows), np.int32), np.zeros((2, rows), np.int64)
+    most_words = min(rows, MAX_WORDS)
+    spans = np.zeros((most_words + 1, 2), np.int64)
+    slots = np.zeros(2 << most_words.bit_length(), np.int32)
+    tally, taken = np.zeros(5, np.int64), np.zeros(rows + 1, np.bool_)
+    text = np.frombuffer(data, np.uint8)
+    octets = np.ndarray((max(len(data) - 7, 0),), "<u8", data, strides=(1,))
+    fault, stop = _scan(
+        text, octets, start, edge, numbers, indices, divisions, spans, slots, taken, tally
+    )
+    n_words, node_lines, link_lines, node_bits, link_bits = tally.tolist()
+
+    def part(rows: slice, count: int, bits: int) -> Rows:
+        present = frozenset(name for name, bit in _BITS.items() if bits & bit)
+        columns = {name: numbers[k, rows] for k, name in enumerate(NUMBERS) if name in present}
+        source, target, variant, word = indices[:, rows]
+        return Rows(count, present, columns, source, target, variant, word, divisions[:, rows])
+
+    return Body(
+        part(slice(edge), node_lines, node_bits),
+        part(slice(edge, None), link_lines, link_bits),
+        [data[first:last] for first, last in spans[1 : n_words + 1].tolist()],
+        stop,
+        Fault(fault),
+    )
+
+
+@compiled
+def _scan(
+    text: Ints,
+    octets: Ints,
+    at: int,
+    edge: int,
+    numbers: Floats,
+    indices: Ints,
+    divisions: Ints,
+    spans: Ints,
+    slots: Ints,
+    taken: Ints,
+    tally: Ints,
+) -> tuple[int, int]:
+    """Fill the tables, whose rows before `edge` are nodes. Return a fault and a place.
+
+    Every inner loop stops at a newline, and so cannot pass the end of the text.
+    """
+    stop, rows = at, numbers.shape[1]
+    while at < len(text):
+        while text[at] <= _SPACE and text[at] != _NEWLINE:
+            at += 1
+        row, seen, link = -1, 0, text[at] == _LETTER_J
+        while text[at] != _NEWLINE and text[at] != _HASH:
+            first, field = at, _BY_LETTER[text[at]]
+            at += 1
+            if text[at] != _EQUALS and text[at] != _TILDE:
+                field, at = _long_name(text, first)
+            if row < 0 and field != _I and field != _J:
+                return 0, stop
+            if text[at] <= _SPACE:
+                return Fault.FIELD.value, first
+            binary = text[at] == _TILDE
+            at += 1
+            value = 0.0
+            if binary:
+                if at + 4 >= len(text):
+                    return Fault.CUT.value, first
+                value, at = _binary(text, at, field >= _S), at + 4
+            elif field <= _V or field == _I or field == _J:
+                value, at = _decimal(text, at)
+            else:
+                begin, at = at, _string_end(text, octets, at, field == _D)
+                if field == _W:
+                    if at == begin:
+                        return Fault.FIELD.value, first
+                    indices[_W - _S, row] = _intern(text, begin, at, spans, slots, tally)
+                    if indices[_W - _S, row] == 0:
+                        return Fault.WORDS.value, first
+                elif field == _D:
+                    divisions[0, row], divisions[1, row] = begin, at
+                elif field == _L and not link:
+                    return Fault.SUBLATTICE.value, first
+            if field < _S:
+                if not abs(value) <= MAX_NUMBER:
+                    return Fault.NUMBER.value, first
+                numbers[field, row] = value
+            elif field == _V:
+                if not abs(value) <= MAX_NUMBER:
+                    return Fault.NUMBER.value, first
+                indices[_V - _S, row] = int(value) if -1 <= value < 1 << 15 else 0
+            elif field <= _E or field == _I or field == _J:
+                limit = rows - edge + 1 if field == _J else edge
+                if not 0 <= value < limit or value != int(value):
+                    return Fault.INDEX.value, first
+                if field <= _E:
+                    indices[field - _S, row] = int(value)
+                elif row >= 0:
+                    return Fault.FIELD.value, first
+                else:
+                    key = int(value) + edge * link
+                    row = edge + tally[2] if link else key
+                    if taken[key] or row == rows:
+                        return Fault.REPEAT.value if taken[key] else Fault.INDEX.value, first
+                    taken[key] = True
+            seen |= 1 << field
+            while text[at] <= _SPACE and text[at] != _NEWLINE:
+                at += 1
+        while text[at] != _NEWLINE:
+            at += 1
+        if row >= 0:
+            if link and seen >> _S & 3 != 3:
+                return Fault.ENDPOINT.value, at
+            tally[1 + link] += 1
+            tally[3 + link] |= seen
+            stop = at + 1
+        at += 1
+    return 0, at
+
+
+@compiled
+def _long_name(text: Ints, at: int) -> tuple[int, int]:
+    """Return the field that a name stands for, and where the name ends."""
+    first, packed = at, 0
+    while text[at] > _SPACE and text[at] != _EQUALS and text[at] != _TILDE:
+        packed = packed << 8 | text[at]
+        at += 1
+    if at - first <= 8:
+        for index in range(len(_BY_BYTES)):
+            if _BY_BYTES[index, 0] == packed:
+                return _BY_BYTES[index, 1], at
+    return _OTHER, at
+
+
+@compiled
+def _is_digit(byte: int) -> bool:
+    return (byte >= _ZERO) & (byte <= _ZERO + 9)
+
+
+@compiled
+def _decimal(text: Ints, at: int) -> tuple[float, int]:
+    """Parse a number, to the nearest float if it has at most 15 digits. NaN if there is none."""
+    negative = text[at] == _MINUS
+    if negative or text[at] == _PLUS:
+        at += 1
+    first, digits, exponent = at, 0, 0
+    while _is_digit(text[at]):
+        if digits < 10**17:
+            digits = digits * 10 + text[at] - _ZERO
+        else:
+            exponent += 1
+        at += 1
+    if text[at] == _POINT:
+        first, at = first + 1, at + 1
+        while _is_digit(text[at]):
+            if digits < 10**17:
+                digits, exponent = digits * 10 + text[at] - _ZERO, exponent - 1
+            at += 1
+    if at == first:
+        return math.nan, at
+    if text[at] > _SPACE:
+        if text[at] | 32 != _LOWER_E:
+            return math.nan, at
+        sign = -1 if text[at + 1] == _MINUS else 1
+        at += 2 if sign < 0 or text[at + 1] == _PLUS else 1
+        first, power = at, 0
+        while _is_digit(text[at]):
+            if power < 10**6:
+                power = power * 10 + text[at] - _ZERO
+            at += 1
+        if at == first or text[at] > _SPACE:
+            return math.nan, at
+        exponent += sign * power
+    value = float(digits)
+    if exponent < 0:
+        value = value / _POWERS[-exponent] if exponent > -len(_POWERS) else 0.0
+    elif exponent > 0:
+        value *= _POWERS[exponent if exponent < len(_POWERS) else -1]
+    return -value if negative else value, at
+
+
+@compiled
+def _binary(text: Ints, at: int, integer: bool) -> float:
+    """Decode four big-endian bytes: a signed integer, or an IEEE float."""
+    bits = 0
+    for index in range(at, at + 4):
+        bits = bits << 8 | text[index]
+    if integer:
+        return float(bits - (bits >> 31 << 32))
+    exponent = bits >> 23 & 255
+    value = math.ldexp(float(bits & 0x7FFFFF | 0x800000), exponent - 150) if exponent else 0.0
+    return -value if bits >> 31 else value
+
+
+@compiled
+def _string_end(text: Ints, octets: Ints, at: int, long: bool) -> int:
+    """Find a value's end. A quote opens a string only if one closes it: `'em` is a bare word.
+
+    `octets[i]` is the eight bytes from i, which lets a `long` value be skipped eight at a time.
+    """
+    quote = text[at]
+    if quote == _QUOTE or quote == _APOSTROPHE:
+        end = at + 1
+        while text[end] != _NEWLINE and text[end] != quote:
+            end += 2 if text[end] == _BACKSLASH and text[end + 1] != _NEWLINE else 1
+        if text[end] == quote and text[end + 1] <= _SPACE:
+            return end + 1
+    if long:
+        while at < len(octets) and not (octets[at] - _BLANKS) & ~octets[at] & _HIGH_BITS:
+            at += 8
+    while text[at] > _SPACE:
+        at += 2 if text[at] == _BACKSLASH and text[at + 1] == _SPACE and not long else 1
+    return at
+
+
+@compiled
+def _intern(text: Ints, first: int, stop: int, spans: Ints, slots: Ints, tally: Ints) -> int:
+    """Return a word's number from 1, adding it to the hash table if it is new. 0 if that is full."""
+    code = 0
+    for at in range(first, stop):
+        code = (code ^ text[at]) * 0x1E3779B97F4A7C15
+    slot = code >> 32 & len(slots) - 1
+    while slots[slot]:
+        word = slots[slot]
+        other, at = spans[word, 0], first
+        if spans[word, 1] - other == stop - first:
+            while at < stop and text[at] == text[other + at - first]:
+                at += 1
+            if at == stop:
+                return word
+        slot = slot + 1 & len(slots) - 1
+    if tally[0] + 1 == len(spans):
+        return 0
+    tally[0] += 1
+    slots[slot], spans[tally[0], 0], spans[tally[0], 1] = tally[0], first, stop
+    return tally[0]

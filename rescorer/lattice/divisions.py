@@ -1,0 +1,94 @@
+"""The recognizer's alignments within arcs. They stay text until somebody asks for the phones."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from rescorer.arrays import Floats, Ints, Seconds
+
+_STATE_OF_PHONE = re.compile(r"(.+)\[(\d+)\]")
+_BARE_STATE = re.compile(r"s\d+")
+_LIKELIHOOD = re.compile(rb"(,[^,:\n]*),[^:\n]*")
+
+
+@dataclass(frozen=True, eq=False)
+class ArcPhones:
+    """Arc a has the phones `offsets[a]:offsets[a + 1]`, in order; it may have none.
+
+    `label` indexes `labels`, which are as the recognizer wrote them, such as `b-iy+t`.
+    `durations` are in seconds, and zero for a model that was skipped.
+    """
+
+    offsets: Ints
+    label: Ints
+    durations: Floats
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Divisions:
+    """Arc a's alignment is the bytes `text[start[a]:stop[a]]`, as `:label,seconds,score:...:`."""
+
+    text: np.ndarray
+    start: Ints
+    stop: Ints
+
+    @classmethod
+    def of(cls, arcs: Iterable[Iterable[tuple[str, Seconds]]]) -> "Divisions":
+        """Take each arc's phones as pairs of label and duration."""
+        texts = ["".join(f":{label},{round(time, 4)}" for label, time in arc) for arc in arcs]
+        encoded = [f"{text}:".encode() if text else b"" for text in texts]
+        edges = np.cumsum([0, *map(len, encoded)])
+        return cls(np.frombuffer(b"".join(encoded), np.uint8), edges[:-1], edges[1:])
+
+    def take(self, arcs: Ints) -> "Divisions":
+        return replace(self, start=self.start[arcs], stop=self.stop[arcs])
+
+    def padded(self, count: int) -> "Divisions":
+        """Add `count` arcs that have no alignment."""
+        return replace(
+            self, start=np.pad(self.start, (0, count)), stop=np.pad(self.stop, (0, count))
+        )
+
+    def phones(self) -> ArcPhones | None:
+        """Parse the text, joining states into phones. None if no arc has durations."""
+        view = self.text.data
+        spans = zip(self.start.tolist(), self.stop.tolist(), strict=True)
+        lines = _LIKELIHOOD.sub(rb"\1", b"\n".join([view[start:stop] for start, stop in spans]))
+        arcs = [_parse(line) for line in lines.split(b"\n")]
+        if not any(arcs):
+            return None
+        labels: dict[str, int] = {}
+        return ArcPhones(
+            offsets=np.cumsum([0, *map(len, arcs)]),
+            label=np.array([labels.setdefault(name, len(labels)) for a in arcs for name, _ in a]),
+            durations=np.array([duration for arc in arcs for _, duration in arc]),
+            labels=tuple(labels),
+        )
+
+
+@lru_cache(maxsize=1 << 14)
+def _parse(text: bytes) -> tuple[tuple[str, Seconds], ...]:
+    """Return one arc's phones, or none unless every one has a usable duration."""
+    try:
+        pairs = [part.split(",") for part in text.decode().split(":") if part]
+        segments = [(label, float(duration)) for label, duration in pairs]
+    except ValueError:
+        return ()
+    if not all(0 <= duration < np.inf for _, duration in segments):
+        return ()
+    phones: list[tuple[str, Seconds]] = []
+    last_state = 0
+    for label, duration in segments:
+        if state := _STATE_OF_PHONE.fullmatch(label):  # HVite -f writes states alone: b[2].
+            label, number = state[1], int(state[2])
+            if phones and phones[-1][0] == label and number > last_state:
+                duration += phones.pop()[1]
+            last_state = number
+        elif phones and _BARE_STATE.fullmatch(label):  # HVite -f -m puts s2... after each phone.
+            continue
+        phones.append((label, duration))
+    return tuple(phones)

@@ -1,0 +1,226 @@
+"""The word lattice: an acyclic graph in arrays, whose every arc has a word, a span and scores."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from rescorer.arrays import Bools, Floats, Ints
+from rescorer.errors import RescoreError
+from rescorer.lattice import topology
+from rescorer.lattice.divisions import ArcPhones, Divisions
+from rescorer.words import is_marker
+
+NULL = "!NULL"
+_NO_PATH = "the lattice has no path from its start to its end; decode again with a wider beam"
+
+
+def is_sentence_end(word: str) -> bool:
+    return word.lower().removeprefix("!") in ("</s>", "sent_end", "sent-end") or word == "!EXIT"
+
+
+@dataclass(frozen=True)
+class Scales:
+    """How an arc's scores add up, as in HTK. Every word but `!NULL` pays the word penalty.
+
+    A path's probability is proportional to exp(score / `posterior_scale`).
+    """
+
+    acoustic: float = 1.0
+    lm: float = 1.0
+    pronunciation: float = 1.0
+    word_penalty: float = 0.0
+    posterior: float | None = None
+
+    @property
+    def posterior_scale(self) -> float:
+        """`posterior` where it is given, else the LM scale, else 1."""
+        return self.posterior or (self.lm if self.lm > 0 else 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """Competing word strings for one utterance.
+
+    Node 0 is the only start and the last node the only end. Every arc lies on a path between
+    them, leads to a higher node, and arcs are sorted by target. So the arcs in order make a
+    forward pass, and in reverse a backward pass. `connect` puts any graph in this form.
+
+    Attributes:
+        times: (nodes,) seconds. All zero if the lattice has no times.
+        source, target: (arcs,) nodes.
+        word: (arcs,) indices into `vocabulary`, which may also hold words that no arc has.
+        variant: (arcs,) the pronunciation's place in the dictionary, from 1; 0 if unknown.
+        scores: (arcs,) natural logs by name. "acoustic" is always there. Only it, "lm" and
+            "pronunciation" count in a path's score; "ngram", "duration", "x1"... are carried along.
+        divisions: the arcs' phone alignments, if the recognizer gave them.
+        header, comments: facts from the file that are kept but not used.
+    """
+
+    name: str
+    times: Floats
+    source: Ints
+    target: Ints
+    word: Ints
+    variant: Ints
+    vocabulary: tuple[str, ...]
+    scores: Mapping[str, Floats]
+    scales: Scales = Scales()
+    divisions: Divisions | None = None
+    header: Mapping[str, str] = field(default_factory=dict)
+    comments: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        """Give each array the one type that the loops are compiled for."""
+        object.__setattr__(self, "times", np.ascontiguousarray(self.times, np.float64))
+        for name in ("source", "target", "word", "variant"):
+            object.__setattr__(self, name, self.per_arc(getattr(self, name), np.int32))
+        scores = {name: self.per_arc(values) for name, values in self.scores.items()}
+        if "acoustic" not in scores:
+            scores["acoustic"] = np.zeros(self.n_arcs)
+        object.__setattr__(self, "scores", scores)
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.times)
+
+    @property
+    def n_arcs(self) -> int:
+        return len(self.source)
+
+    @property
+    def starts(self) -> Floats:
+        """(arcs,) seconds."""
+        return self.times[self.source]
+
+    @property
+    def ends(self) -> Floats:
+        """(arcs,) seconds."""
+        return self.times[self.target]
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.times[-1] > 0)
+
+    @cached_property
+    def is_word(self) -> Bools:
+        """(arcs,) false for nulls, sentence ends, silences and fillers."""
+        return np.array([not is_marker(word) for word in self.vocabulary])[self.word]
+
+    @cached_property
+    def phones(self) -> ArcPhones | None:
+        """The recognizer's own phones of each arc, or None unless it gave their durations."""
+        return self.divisions.phones() if self.divisions else None
+
+    def per_arc(self, values: object, dtype: type = np.float64) -> np.ndarray:
+        """Return `values` as a contiguous array, having checked that there is one for each arc."""
+        array: np.ndarray = np.ascontiguousarray(values, dtype)
+        if array.shape != (self.n_arcs,):
+            raise ValueError(f"expected a value for each of {self.n_arcs} arcs, got {array.shape}")
+        return array
+
+    def require_times(self) -> None:
+        """Refuse a lattice whose arcs cannot be placed in a recording."""
+        if not self.is_timed:
+            raise RescoreError("the lattice has no times; write it with t= on every node")
+        if self.times.min() < 0 or (self.ends < self.starts).any():
+            raise RescoreError("a link ends before it starts, or before 0 s; check the t= fields")
+
+    def arc_scores(self, scales: Scales | None = None) -> Floats:
+        """(arcs,) each arc's share of a path's score, by default under the lattice's own scales."""
+        scales = scales or self.scales
+        penalties = np.array([scales.word_penalty * (word != NULL) for word in self.vocabulary])
+        total = penalties[self.word]
+        for name in ("acoustic", "lm", "pronunciation"):
+            if name in self.scores:
+                total += getattr(scales, name) * self.scores[name]
+        return total
+
+    def with_scores(self, **scores: Floats) -> "Lattice":
+        """Add or replace scores by name."""
+        return replace(self, scores={**self.scores, **scores})
+
+    def connected(self, keep: Bools) -> Bools:
+        """(arcs,) those of `keep` that lie on a whole path of such arcs."""
+        keep = self.per_arc(keep, np.bool_)
+        return topology.on_paths(self.source, self.target, keep, self.n_nodes, 0, self.n_nodes - 1)
+
+    def select(self, keep: Bools) -> "Lattice":
+        """Return the lattice of the arcs in `connected(keep)`, in their present order."""
+        return _restrict(self, self.connected(keep))
+
+    def take(self, arcs: Ints, source: Ints, target: Ints, times: Floats) -> "Lattice":
+        """Lay copies of `arcs` between new nodes. The caller keeps the order of nodes and arcs."""
+        return replace(
+            self,
+            times=times,
+            source=source,
+            target=target,
+            word=self.word[arcs],
+            variant=self.variant[arcs],
+            scores={name: values[arcs] for name, values in self.scores.items()},
+            divisions=self.divisions and self.divisions.take(arcs),
+        )
+
+    def with_arcs(self, source: Ints, word: str, time: float) -> "Lattice":
+        """Add one last node at `time`, and an arc with no score to it from each node of `source`."""
+        vocabulary = self.vocabulary if word in self.vocabulary else (*self.vocabulary, word)
+        count = len(source)
+        return replace(
+            self,
+            times=np.append(self.times, time),
+            source=np.append(self.source, source),
+            target=np.append(self.target, np.full(count, self.n_nodes)),
+            word=np.append(self.word, np.full(count, vocabulary.index(word))),
+            variant=np.append(self.variant, np.zeros(count, np.int32)),
+            vocabulary=vocabulary,
+            scores={
+                name: np.append(values, np.zeros(count)) for name, values in self.scores.items()
+            },
+            divisions=self.divisions and self.divisions.padded(count),
+        )
+
+
+def connect(draft: Lattice, start: int = 0, end: int | None = None) -> Lattice:
+    """Put a graph whose nodes and arcs are in any order into the form that `Lattice` promises.
+
+    What lies on no path from `start` to `end` (by default the last node) is dropped.
+    A graph that is already in form is returned as it is.
+    """
+    count = draft.n_nodes
+    end = count - 1 if end is None else end
+    if not draft.n_arcs:
+        raise RescoreError(_NO_PATH)
+    if not (0 <= start < count and 0 <= end < count):
+        raise ValueError(f"start {start} and end {end} must be among the {count} nodes")
+    for indices, size in zip(
+        (draft.source, draft.target, draft.word), (count, count, len(draft.vocabulary)), strict=True
+    ):
+        if indices.view(np.uint32).max() >= size:
+            raise ValueError(f"an arc's node or word is not among the {size} that there are")
+    if not topology.is_sorted(draft.source, draft.target):
+        rank = topology.ranks(draft.source, draft.target, count)
+        if rank.min() < 0:
+            raise RescoreError("the lattice has a cycle; write it again from the recognizer")
+        source, target, times = rank[draft.source], rank[draft.target], np.empty(count)
+        times[rank] = draft.times
+        order = topology.group(target, count)[0]
+        draft = draft.take(order, source[order], target[order], times)
+        start, end = rank[start], rank[end]
+    every = np.ones(draft.n_arcs, np.bool_)
+    useful = topology.on_paths(draft.source, draft.target, every, count, int(start), int(end))
+    return _restrict(draft, useful)
+
+
+def _restrict(lattice: Lattice, useful: Bools) -> Lattice:
+    """Drop the arcs that are not `useful`, and the nodes that are left without an arc."""
+    if not useful.any():
+        raise RescoreError(_NO_PATH)
+    used = topology.touched(lattice.source, lattice.target, useful, lattice.n_nodes)
+    if used.all() and useful.all():
+        return lattice
+    number = np.cumsum(used, dtype=np.int32) - 1
+    arcs = np.flatnonzero(useful)
+    source, target = number[lattice.source[arcs]], number[lattice.target[arcs]]
+    return lattice.take(arcs, source, target, lattice.times[used])
