@@ -87,6 +87,7 @@ def prune(
     beam: float | None = None,
     posterior: float | None = None,
     density: float | None = None,
+    size: float = math.inf,
 ) -> Lattice:
     """Keep the best path, and the arcs that pass every test given.
 
@@ -94,20 +95,21 @@ def prune(
         beam: the arc lies on a path whose score is within this of the best.
         posterior: the arc's posterior is at least this.
         density: at most this many arcs remain for each second, by narrowing the beam.
+        size: likewise, at most this many arcs remain in all.
     """
     scores = checked_scores(lattice, scores)
     keep = np.ones(lattice.n_arcs, np.bool_)
     if posterior is not None:
         keep &= posteriors(lattice, scores) >= posterior
-    if beam is not None or density is not None:
+    if density is not None:
+        lattice.require_times()
+        size = min(density * (lattice.times[-1] - lattice.times[0]), size)
+    if beam is not None or size < lattice.n_arcs:
         regret = regrets(lattice, scores)
         if beam is not None:
             keep &= regret <= beam + _TIE
-        if density is not None:
-            lattice.require_times()
-            allowed = int(min(density * (lattice.times[-1] - lattice.times[0]), lattice.n_arcs))
-            if allowed < lattice.n_arcs:
-                keep &= regret < np.partition(regret, allowed)[allowed] - _TIE
+        if size < lattice.n_arcs:
+            keep &= regret < np.partition(regret, int(size))[int(size)] - _TIE
     keep[best_path(lattice, scores)] = True
     return lattice.select(keep)
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from rescorer.arrays import Floats, Ints
 from rescorer.errors import RescoreError
+from rescorer.formats.scanning import line_at
 from rescorer.formats.slf import joins, sphinx, strings
-from rescorer.formats.slf.header import Header, line_at
+from rescorer.formats.slf.header import Header
 from rescorer.formats.slf.scanner import Body
 from rescorer.lattice.divisions import Divisions
 from rescorer.lattice.graph import NULL, Lattice, Scales, connect, is_sentence_end

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from rescorer.errors import RescoreError
+from rescorer.formats.scanning import line_at
 from rescorer.formats.slf import strings
 
 MAX_HEADER_BYTES = 1 << 20
@@ -57,10 +58,6 @@ class Header:
         if value < 0 or not value.is_integer():
             raise RescoreError(f"{name}={value:g} is not a whole number from 0 up; correct it")
         return int(value)
-
-
-def line_at(data: bytes, place: int) -> int:
-    return data.count(b"\n", 0, place) + 1
 
 
 def read_header(data: bytes, start: int) -> Header:

@@ -8,8 +8,9 @@ from dataclasses import replace
 from rescorer.errors import RescoreError
 from rescorer.formats.files import STANDARD_STREAM, PathLike, read_bytes
 from rescorer.formats.names import utterance_name
+from rescorer.formats.scanning import line_at
 from rescorer.formats.slf import dialects
-from rescorer.formats.slf.header import Header, line_at, read_header
+from rescorer.formats.slf.header import Header, read_header
 from rescorer.formats.slf.scanner import MAX_WORDS, Body, Fault, scan
 from rescorer.lattice.graph import Lattice
 

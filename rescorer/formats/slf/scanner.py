@@ -7,6 +7,7 @@ from enum import IntEnum
 import numpy as np
 
 from rescorer.arrays import Floats, Ints
+from rescorer.formats.scanning import NEWLINE, SPACE, decimal, intern, word_table
 from rescorer.jit import compiled
 
 MAX_WORDS = 1 << 21
@@ -15,16 +16,22 @@ MAX_NUMBER = 1e15
 NUMBERS = ("t", "a", "l", "r", "n", "p", "ds", *(f"x{digit}" for digit in range(1, 10)))
 _FIELDS = (*NUMBERS, "S", "E", "v", "W", "d", "I", "J", "L")
 _LONG_NAMES = {
-    "time": "t", "acoustic": "a", "language": "l", "ngram": "n",
-    "START": "S", "END": "E", "var": "v", "WORD": "W", "div": "d",
+    "time": "t",
+    "acoustic": "a",
+    "language": "l",
+    "ngram": "n",
+    "START": "S",
+    "END": "E",
+    "var": "v",
+    "WORD": "W",
+    "div": "d",
 }
 _S, _E, _V, _W, _D, _I, _J, _L, _OTHER = range(len(NUMBERS), len(_FIELDS) + 1)
 _SPELLINGS = {name: _FIELDS.index(_LONG_NAMES.get(name, name)) for name in (*_FIELDS, *_LONG_NAMES)}
 _BY_LETTER = np.array([_SPELLINGS.get(chr(byte), _OTHER) for byte in range(256)])
 _BY_BYTES = np.array([(int.from_bytes(k.encode()), v) for k, v in _SPELLINGS.items() if k[1:]])
-_POWERS = 10.0 ** np.arange(309)
-_NEWLINE, _SPACE, _HASH, _EQUALS, _TILDE, _BACKSLASH, _QUOTE, _APOSTROPHE = b"\n #=~\\\"'"
-_PLUS, _MINUS, _POINT, _ZERO, _LOWER_E, _LETTER_I, _LETTER_J = b"+-.0eIJ"
+_HASH, _EQUALS, _TILDE, _BACKSLASH, _QUOTE, _APOSTROPHE = b"#=~\\\"'"
+_LETTER_J = ord("J")
 _BLANKS, _HIGH_BITS = np.uint64(0x2121212121212121), np.uint64(0x8080808080808080)
 _BITS = {name: 1 << field for field, name in enumerate(_FIELDS)}
 
@@ -83,9 +90,7 @@ def scan(data: bytes, start: int, n_nodes: int, n_links: int, blank: float = 0.0
         numbers[:] = blank
     numbers[0, :edge] = np.nan
     indices, divisions = np.zeros((4, rows), np.int32), np.zeros((2, rows), np.int64)
-    most_words = min(rows, MAX_WORDS)
-    spans = np.zeros((most_words + 1, 2), np.int64)
-    slots = np.zeros(2 << most_words.bit_length(), np.int32)
+    spans, slots = word_table(min(rows, MAX_WORDS))
     tally, taken = np.zeros(5, np.int64), np.zeros(rows + 1, np.bool_)
     text = np.frombuffer(data, np.uint8)
     octets = np.ndarray((max(len(data) - 7, 0),), "<u8", data, strides=(1,))
@@ -129,17 +134,17 @@ def _scan(
     """
     stop, rows = at, numbers.shape[1]
     while at < len(text):
-        while text[at] <= _SPACE and text[at] != _NEWLINE:
+        while text[at] <= SPACE and text[at] != NEWLINE:
             at += 1
         row, seen, link = -1, 0, text[at] == _LETTER_J
-        while text[at] != _NEWLINE and text[at] != _HASH:
+        while text[at] != NEWLINE and text[at] != _HASH:
             first, field = at, _BY_LETTER[text[at]]
             at += 1
             if text[at] != _EQUALS and text[at] != _TILDE:
                 field, at = _long_name(text, first)
             if row < 0 and field != _I and field != _J:
                 return 0, stop
-            if text[at] <= _SPACE:
+            if text[at] <= SPACE:
                 return Fault.FIELD.value, first
             binary = text[at] == _TILDE
             at += 1
@@ -149,13 +154,13 @@ def _scan(
                     return Fault.CUT.value, first
                 value, at = _binary(text, at, field >= _S), at + 4
             elif field <= _V or field == _I or field == _J:
-                value, at = _decimal(text, at)
+                value, at = decimal(text, at)
             else:
                 begin, at = at, _string_end(text, octets, at, field == _D)
                 if field == _W:
                     if at == begin:
                         return Fault.FIELD.value, first
-                    indices[_W - _S, row] = _intern(text, begin, at, spans, slots, tally)
+                    indices[_W - _S, row] = intern(text, begin, at, spans, slots, tally)
                     if indices[_W - _S, row] == 0:
                         return Fault.WORDS.value, first
                 elif field == _D:
@@ -185,9 +190,9 @@ def _scan(
                         return Fault.REPEAT.value if taken[key] else Fault.INDEX.value, first
                     taken[key] = True
             seen |= 1 << field
-            while text[at] <= _SPACE and text[at] != _NEWLINE:
+            while text[at] <= SPACE and text[at] != NEWLINE:
                 at += 1
-        while text[at] != _NEWLINE:
+        while text[at] != NEWLINE:
             at += 1
         if row >= 0:
             if link and seen >> _S & 3 != 3:
@@ -203,7 +208,7 @@ def _scan(
 def _long_name(text: Ints, at: int) -> tuple[int, int]:
     """Return the field that a name stands for, and where the name ends."""
     first, packed = at, 0
-    while text[at] > _SPACE and text[at] != _EQUALS and text[at] != _TILDE:
+    while text[at] > SPACE and text[at] != _EQUALS and text[at] != _TILDE:
         packed = packed << 8 | text[at]
         at += 1
     if at - first <= 8:
@@ -211,53 +216,6 @@ def _long_name(text: Ints, at: int) -> tuple[int, int]:
             if _BY_BYTES[index, 0] == packed:
                 return _BY_BYTES[index, 1], at
     return _OTHER, at
-
-
-@compiled
-def _is_digit(byte: int) -> bool:
-    return (byte >= _ZERO) & (byte <= _ZERO + 9)
-
-
-@compiled
-def _decimal(text: Ints, at: int) -> tuple[float, int]:
-    """Parse a number, to the nearest float if it has at most 15 digits. NaN if there is none."""
-    negative = text[at] == _MINUS
-    if negative or text[at] == _PLUS:
-        at += 1
-    first, digits, exponent = at, 0, 0
-    while _is_digit(text[at]):
-        if digits < 10**17:
-            digits = digits * 10 + text[at] - _ZERO
-        else:
-            exponent += 1
-        at += 1
-    if text[at] == _POINT:
-        first, at = first + 1, at + 1
-        while _is_digit(text[at]):
-            if digits < 10**17:
-                digits, exponent = digits * 10 + text[at] - _ZERO, exponent - 1
-            at += 1
-    if at == first:
-        return math.nan, at
-    if text[at] > _SPACE:
-        if text[at] | 32 != _LOWER_E:
-            return math.nan, at
-        sign = -1 if text[at + 1] == _MINUS else 1
-        at += 2 if sign < 0 or text[at + 1] == _PLUS else 1
-        first, power = at, 0
-        while _is_digit(text[at]):
-            if power < 10**6:
-                power = power * 10 + text[at] - _ZERO
-            at += 1
-        if at == first or text[at] > _SPACE:
-            return math.nan, at
-        exponent += sign * power
-    value = float(digits)
-    if exponent < 0:
-        value = value / _POWERS[-exponent] if exponent > -len(_POWERS) else 0.0
-    elif exponent > 0:
-        value *= _POWERS[exponent if exponent < len(_POWERS) else -1]
-    return -value if negative else value, at
 
 
 @compiled
@@ -282,36 +240,13 @@ def _string_end(text: Ints, octets: Ints, at: int, long: bool) -> int:
     quote = text[at]
     if quote == _QUOTE or quote == _APOSTROPHE:
         end = at + 1
-        while text[end] != _NEWLINE and text[end] != quote:
-            end += 2 if text[end] == _BACKSLASH and text[end + 1] != _NEWLINE else 1
-        if text[end] == quote and text[end + 1] <= _SPACE:
+        while text[end] != NEWLINE and text[end] != quote:
+            end += 2 if text[end] == _BACKSLASH and text[end + 1] != NEWLINE else 1
+        if text[end] == quote and text[end + 1] <= SPACE:
             return end + 1
     if long:
         while at < len(octets) and not (octets[at] - _BLANKS) & ~octets[at] & _HIGH_BITS:
             at += 8
-    while text[at] > _SPACE:
-        at += 2 if text[at] == _BACKSLASH and text[at + 1] == _SPACE and not long else 1
+    while text[at] > SPACE:
+        at += 2 if text[at] == _BACKSLASH and text[at + 1] == SPACE and not long else 1
     return at
-
-
-@compiled
-def _intern(text: Ints, first: int, stop: int, spans: Ints, slots: Ints, tally: Ints) -> int:
-    """Return a word's number from 1, adding it to the hash table if it is new. 0 if that is full."""
-    code = 0
-    for at in range(first, stop):
-        code = (code ^ text[at]) * 0x1E3779B97F4A7C15
-    slot = code >> 32 & len(slots) - 1
-    while slots[slot]:
-        word = slots[slot]
-        other, at = spans[word, 0], first
-        if spans[word, 1] - other == stop - first:
-            while at < stop and text[at] == text[other + at - first]:
-                at += 1
-            if at == stop:
-                return word
-        slot = slot + 1 & len(slots) - 1
-    if tally[0] + 1 == len(spans):
-        return 0
-    tally[0] += 1
-    slots[slot], spans[tally[0], 0], spans[tally[0], 1] = tally[0], first, stop
-    return tally[0]

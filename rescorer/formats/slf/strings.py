@@ -3,8 +3,9 @@
 import re
 from functools import lru_cache
 
-_QUOTED = re.compile(rb"""(["'])((?:(?!\1)[^\\]|\\.)+)\1""", re.DOTALL)
-_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)", re.DOTALL)
+from rescorer.formats.htk_strings import unescape
+
+_QUOTED = re.compile(rb"""(["'])((?:(?!\1)[^\\]|\\.)+)\1""")
 _UNSAFE = re.compile(rb"""^["']|\\|[\x00-\x20]""")
 
 
@@ -15,9 +16,8 @@ def decode(token: bytes) -> str:
     >>> decode(rb'"caf\303\251 noir"'), decode(rb"\'em"), decode(b"'em")
     ('café noir', "'em", "'em")
     """
-    if quoted := _QUOTED.fullmatch(token):
-        token = quoted[2]
-    return _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if m[1][1:] else m[1], token).decode()
+    quoted = _QUOTED.fullmatch(token)
+    return unescape((quoted[2] if quoted else token).decode())
 
 
 @lru_cache(maxsize=1 << 16)

@@ -1,0 +1,117 @@
+"""The ARPA text format of back-off n-gram models."""
+
+import math
+import re
+
+import numpy as np
+
+from rescorer.arrays import Floats, Ints
+from rescorer.errors import RescoreError
+from rescorer.formats.scanning import NEWLINE, SPACE, decimal, intern, line_at, word_table
+from rescorer.jit import compiled
+from rescorer.lattice.ngram import MAX_ORDER, NGramModel
+
+MAX_NGRAMS = 200_000_000
+
+_DATA = re.compile(rb"\\data\\\s*?\n((?:\s*ngram\s+\d{1,4}\s*=\s*\d{1,18}[ \t\r]*\n)++)")
+_COUNT = re.compile(rb"(\d+)\s*=\s*(\d+)")
+_SECTION = re.compile(rb"\s*\\(?:(\d{1,4})-grams:|end\\)")
+_BACKSLASH, _MINUS, _LOWER_I = b"\\-i"
+_NEVER = -99.0
+_AGAIN = "write or copy the model again"
+_FAULTS = (
+    "",
+    "expected a log probability, {n} words and perhaps a back-off weight; " + _AGAIN,
+    "a word of this {n}-gram is not among the 1-grams; add it there",
+    "the word is listed twice among the 1-grams; remove one",
+    "more {n}-grams than the {count:,} that the header counts; correct it",
+)
+_SYNTAX, _UNLISTED, _REPEATED, _TOO_MANY = range(1, len(_FAULTS))
+
+
+def parse(data: bytes) -> NGramModel:
+    data += b"\n" * (not data.endswith(b"\n"))
+    counts, at = _counts(data)
+    text = np.frombuffer(data, np.uint8)
+    (spans, slots), tally = word_table(counts[0]), np.zeros(1, np.int64)
+    tables = []
+    for n, count in enumerate(counts, 1):
+        grams, values = np.zeros((count, n), np.int32), np.zeros((2, count), np.float32)
+        section = _SECTION.match(data, at)
+        found = 0
+        if section and section[1] and int(section[1]) == n:
+            fault, at, found = _scan(text, section.end(), spans, slots, tally, grams, values)
+            if fault:
+                raise RescoreError(_FAULTS[fault].format(n=n, count=count), line=line_at(data, at))
+        if found != count:
+            problem = f"the header counts {count:,} {n}-grams, but {found:,} follow; {_AGAIN}"
+            raise RescoreError(problem, line=line_at(data, at - 1))
+        values *= math.log(10)
+        tables.append((grams, values[0], values[1]))
+    section = _SECTION.match(data, at)
+    if not section or section[1]:
+        problem = f"expected \\end\\, so the file may be truncated; {_AGAIN}"
+        raise RescoreError(problem, line=line_at(data, at - 1))
+    words = [data[first:stop].decode(errors="replace") for first, stop in spans[1:].tolist()]
+    return NGramModel.from_tables(words, tables)
+
+
+def _counts(data: bytes) -> tuple[list[int], int]:
+    """Return the header's count of each order, and where the header ends."""
+    header = _DATA.search(data)
+    if not header:
+        raise RescoreError(
+            "is not a language model: it has no \\data\\ section with counts; give an ARPA file, "
+            "a PocketSphinx binary model, or en-us"
+        )
+    orders, counts = zip(*((int(n), int(c)) for n, c in _COUNT.findall(header[1])), strict=True)
+    line = line_at(data, header.start())
+    if orders != tuple(range(1, len(orders) + 1)) or not counts[0]:
+        raise RescoreError("the counts must run from the 1-grams upward; correct them", line=line)
+    if len(counts) > MAX_ORDER or sum(counts) > MAX_NGRAMS:
+        problem = f"passes the limits of order {MAX_ORDER} and {MAX_NGRAMS:,} n-grams; prune it"
+        raise RescoreError(problem, line=line)
+    if sum(2 * (n + 1) * count for n, count in enumerate(counts, 1)) > len(data):
+        raise RescoreError(f"is truncated: too short for its counts; {_AGAIN}", line=line)
+    return list(counts), header.end()
+
+
+@compiled
+def _scan(
+    text: Ints, at: int, spans: Ints, slots: Ints, tally: Ints, grams: Ints, values: Floats
+) -> tuple[int, int, int]:
+    """Scan one order's lines. Return a fault, the place reached, and the number of n-grams."""
+    row, n = 0, grams.shape[1]
+    while at < len(text):
+        field = 0
+        while text[at] != NEWLINE:
+            if text[at] <= SPACE:
+                at += 1
+                continue
+            if field == 0 and text[at] == _BACKSLASH:
+                return 0, at, row
+            if row == len(grams):
+                return _TOO_MANY, at, row
+            first = at
+            if 1 <= field <= n:
+                while text[at] > SPACE:
+                    at += 1
+                word = intern(text, first, at, spans, slots, tally) - 1
+                if word < 0 or (n == 1 and word != row):
+                    return _UNLISTED if word < 0 else _REPEATED, first, row
+                grams[row, field - 1] = word
+            else:
+                value, at = decimal(text, at)
+                if text[first] == _MINUS and text[first + 1] | 32 == _LOWER_I:  # -inf
+                    value = _NEVER
+                    while text[at] > SPACE:
+                        at += 1
+                if field > n + 1 or not abs(value) < 1e12:
+                    return _SYNTAX, first, row
+                values[1 if field else 0, row] = value
+            field += 1
+        if 0 < field <= n:
+            return _SYNTAX, at, row
+        row += field > 0
+        at += 1
+    return 0, at, row

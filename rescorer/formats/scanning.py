@@ -1,0 +1,95 @@
+"""Compiled pieces for scanning large text files. The text is bytes, and ends with a newline."""
+
+import math
+
+import numpy as np
+
+from rescorer.arrays import Ints
+from rescorer.jit import compiled
+
+NEWLINE, SPACE = b"\n "
+_PLUS, _MINUS, _POINT, _ZERO, _LOWER_E = b"+-.0e"
+_POWERS = 10.0 ** np.arange(309)
+
+
+def line_at(data: bytes, place: int) -> int:
+    """Return the number, from 1, of the line that holds byte `place`."""
+    return data.count(b"\n", 0, place) + 1
+
+
+def word_table(most: int) -> tuple[Ints, Ints]:
+    """Return an empty hash table for `intern`: each word's span in the text, and the slots."""
+    return np.zeros((most + 1, 2), np.int64), np.zeros(2 << most.bit_length(), np.int32)
+
+
+@compiled
+def _is_digit(byte: int) -> bool:
+    return (byte >= _ZERO) & (byte <= _ZERO + 9)
+
+
+@compiled
+def decimal(text: Ints, at: int) -> tuple[float, int]:
+    """Parse a number, to the nearest float if it has at most 15 digits. NaN if there is none."""
+    negative = text[at] == _MINUS
+    if negative or text[at] == _PLUS:
+        at += 1
+    first, digits, exponent = at, 0, 0
+    while _is_digit(text[at]):
+        if digits < 10**17:
+            digits = digits * 10 + text[at] - _ZERO
+        else:
+            exponent += 1
+        at += 1
+    if text[at] == _POINT:
+        first, at = first + 1, at + 1
+        while _is_digit(text[at]):
+            if digits < 10**17:
+                digits, exponent = digits * 10 + text[at] - _ZERO, exponent - 1
+            at += 1
+    if at == first:
+        return math.nan, at
+    if text[at] > SPACE:
+        if text[at] | 32 != _LOWER_E:
+            return math.nan, at
+        sign = -1 if text[at + 1] == _MINUS else 1
+        at += 2 if sign < 0 or text[at + 1] == _PLUS else 1
+        first, power = at, 0
+        while _is_digit(text[at]):
+            if power < 10**6:
+                power = power * 10 + text[at] - _ZERO
+            at += 1
+        if at == first or text[at] > SPACE:
+            return math.nan, at
+        exponent += sign * power
+    value = float(digits)
+    if exponent < 0:
+        value = value / _POWERS[-exponent] if exponent > -len(_POWERS) else 0.0
+    elif exponent > 0:
+        value *= _POWERS[exponent if exponent < len(_POWERS) else -1]
+    return -value if negative else value, at
+
+
+@compiled
+def intern(text: Ints, first: int, stop: int, spans: Ints, slots: Ints, tally: Ints) -> int:
+    """Return a word's number from 1, or 0 if it is new and the table is full.
+
+    `spans` and `slots` come from `word_table`, and `tally[0]` counts the words so far.
+    """
+    code = 0
+    for at in range(first, stop):
+        code = (code ^ text[at]) * 0x1E3779B97F4A7C15
+    slot = code >> 32 & len(slots) - 1
+    while slots[slot]:
+        word = slots[slot]
+        other, at = spans[word, 0], first
+        if spans[word, 1] - other == stop - first:
+            while at < stop and text[at] == text[other + at - first]:
+                at += 1
+            if at == stop:
+                return word
+        slot = slot + 1 & len(slots) - 1
+    if tally[0] + 1 == len(spans):
+        return 0
+    tally[0] += 1
+    slots[slot], spans[tally[0], 0], spans[tally[0], 1] = tally[0], first, stop
+    return tally[0]
