@@ -4,11 +4,18 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rescorer.svm.frame import FrameSVC
     from rescorer.svm.pairwise import PairwiseSVC
+    from rescorer.svm.phone import CombinedSVC, PhoneSVC
 
-__all__ = ["PairwiseSVC"]
+__all__ = ["CombinedSVC", "FrameSVC", "PairwiseSVC", "PhoneSVC"]
 
-_MODULES = {"PairwiseSVC": "pairwise"}
+_MODULES = {
+    "CombinedSVC": "phone",
+    "FrameSVC": "frame",
+    "PairwiseSVC": "pairwise",
+    "PhoneSVC": "phone",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from rescorer.arrays import Floats, Ints
-from rescorer.svm.calibration import Calibration, fit_calibration
+from rescorer.svm.calibration import fit_calibration
 from rescorer.svm.kernels import RBF, Kernel, Polynomial, Sigmoid
 from rescorer.svm.machine import Machine
 
@@ -25,7 +25,31 @@ def _is_calibrated(estimator: "KernelClassifier") -> bool:
     return True
 
 
-class KernelClassifier(ClassifierMixin, BaseEstimator):
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A classifier of float32 rows."""
+
+    def _examples(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Ints]:
+        """Begin a fit: check everything, and return rows and class numbers."""
+        self._validate_params()
+        rows, names = validate_data(self, X, y, dtype=np.float32)
+        check_classification_targets(names)
+        self.classes_, labels = np.unique(names, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("an SVM needs examples of two classes or more, and got 1 class")
+        return rows, labels
+
+    def _rows(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=np.float32, reset=False)
+
+    def _numbers(self, names: ArrayLike) -> Ints:
+        given: NDArray[Any] = np.asarray(names)
+        if (unknown := given[~np.isin(given, self.classes_)]).size:
+            raise ValueError(f"the class {unknown[0]} has no training examples")
+        return np.searchsorted(self.classes_, given)
+
+
+class KernelClassifier(Classifier):
     """A classifier around one `Machine`, with the kernel parameters of `sklearn.svm.SVC`."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -37,7 +61,6 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         "tol": [POSITIVE],
     }
     machine_: Machine
-    calibration_: Calibration
 
     def calibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the sigmoids behind `predict_proba`, on speakers that `fit` never saw."""
@@ -63,26 +86,9 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def _examples(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Ints]:
-        """Begin a fit: check everything, and return rows and class numbers."""
-        self._validate_params()
-        rows, names = validate_data(self, X, y, dtype=np.float32)
-        check_classification_targets(names)
-        self.classes_, labels = np.unique(names, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ValueError("an SVM needs examples of two classes or more, and got 1 class")
         if hasattr(self, "calibration_"):
             del self.calibration_
-        return rows, labels
-
-    def _rows(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self)
-        return validate_data(self, X, dtype=np.float32, reset=False)
-
-    def _numbers(self, names: ArrayLike) -> Ints:
-        given: NDArray[Any] = np.asarray(names)
-        if (unknown := given[~np.isin(given, self.classes_)]).size:
-            raise ValueError(f"the class {unknown[0]} has no training examples")
-        return np.searchsorted(self.classes_, given)
+        return super()._examples(X, y)
 
     def _kernel(self, rows: Floats) -> Kernel:
         if isinstance(self.kernel, Kernel):

@@ -10,10 +10,11 @@ to rows, and `gram` takes any selection of prepared rows. Kernels wrap each othe
 True
 """
 
+import importlib
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,6 +28,9 @@ _KINDS: dict[str, type["Kernel"]] = {}
 @dataclass(frozen=True)
 class Kernel(ABC):
     """A similarity K(x, y). A subclass is a frozen dataclass of numbers and other kernels."""
+
+    costly: ClassVar[bool] = False
+    """Whether training should rather keep the whole Gram matrix than compute a value twice."""
 
     def __init_subclass__(cls) -> None:
         _KINDS[cls.__name__] = cls
@@ -63,6 +67,8 @@ class Kernel(ABC):
 def kernel_from_json(data: dict[str, Any]) -> Kernel:
     """Rebuild a kernel from `Kernel.to_json`."""
     try:
+        if data["kind"] not in _KINDS:
+            importlib.import_module("rescorer.svm.waveform_kernels")
         values: dict[str, Any] = {
             name: kernel_from_json(value) if isinstance(value, dict) else value
             for name, value in data.items()
@@ -122,6 +128,14 @@ class InnerProductKernel(Kernel):
     def of_products(self, products: Floats) -> Floats:
         """Overwrite inner products with the kernel's values, and return them."""
 
+    def of_both_signs(self, products: Floats) -> Floats:
+        """As `of_products`, for the even kernel: 2 K(d) + 2 K(−d)."""
+        mirrored = self.of_products(-products)
+        self.of_products(products)
+        products += mirrored
+        products *= 2
+        return products
+
     def gram(self, a: Floats, b: Floats, out: Floats | None = None) -> Floats:
         return self.of_products(np.matmul(a, b.T, out=out))
 
@@ -148,6 +162,20 @@ class Polynomial(InnerProductKernel):
                 products *= base
         return products
 
+    def of_both_signs(self, products: Floats) -> Floats:
+        # The odd powers cancel, which leaves a short polynomial in d² for Horner's rule.
+        n = int(self.degree)
+        terms = [
+            4.0 * math.comb(n, k) * float(self.gamma**k * self.offset ** (n - k))
+            for k in range(0, n + 1, 2)
+        ]
+        squares = np.square(products)
+        products.fill(terms.pop())
+        for term in reversed(terms):
+            products *= squares
+            products += term
+        return products
+
 
 @dataclass(frozen=True)
 class Sigmoid(InnerProductKernel):
@@ -169,8 +197,4 @@ class Even(InnerProductKernel):
     base: InnerProductKernel
 
     def of_products(self, products: Floats) -> Floats:
-        mirrored = self.base.of_products(-products)
-        self.base.of_products(products)
-        products += mirrored
-        products *= 2
-        return products
+        return self.base.of_both_signs(products)

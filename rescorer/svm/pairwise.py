@@ -20,7 +20,6 @@ class PairwiseSVC(KernelClassifier):
     Beyond those:
         kernel: may also be a `Kernel`.
         pairs: the pairs of classes to train, where not all are wanted.
-        decoding: "vote" as `SVC` does, or "hinge", the class of least Σ max(1 − h, 0).
 
     Attributes:
         machine_: the fitted `Machine`, whose class k is `classes_[k]`.
@@ -35,7 +34,6 @@ class PairwiseSVC(KernelClassifier):
         "class_weight": [StrOptions({"balanced"}), dict, None],
         "decision_function_shape": [StrOptions({"ovr", "ovo"})],
         "pairs": ["array-like", None],
-        "decoding": [StrOptions({"vote", "hinge"})],
     }
 
     def __init__(
@@ -50,7 +48,6 @@ class PairwiseSVC(KernelClassifier):
         class_weight: str | dict[Any, float] | None = None,
         decision_function_shape: str = "ovr",
         pairs: ArrayLike | None = None,
-        decoding: str = "vote",
     ) -> None:
         self.C = C
         self.kernel = kernel
@@ -61,7 +58,6 @@ class PairwiseSVC(KernelClassifier):
         self.class_weight = class_weight
         self.decision_function_shape = decision_function_shape
         self.pairs = pairs
-        self.decoding = decoding
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on rows `X` (n, d) of the classes `y` (n,)."""
@@ -89,25 +85,13 @@ class PairwiseSVC(KernelClassifier):
             return decisions[:, 0] if pairs[0, 0] == 1 else -decisions[:, 0]
         if self.decision_function_shape == "ovo":
             return decisions
-        if self.decoding == "hinge":
-            return self._merits(decisions)
         margins = coupling.margins(decisions, pairs, count)
-        return self._merits(decisions) + margins / (3 * (np.abs(margins) + 1))
+        return coupling.votes(decisions, pairs, count) + margins / (3 * (np.abs(margins) + 1))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return each row's class. A tie goes to the earlier class."""
-        return self.decode(self.pair_decisions(X))
-
-    def decode(self, decisions: Floats) -> NDArray[Any]:
-        """Return the classes that (n, pairs) decisions choose, be they a mix of several models'."""
-        return self.classes_[self._merits(decisions).argmax(axis=1)]
-
-    def _merits(self, decisions: Floats) -> Floats:
-        layout = self.machine_.pairs, len(self.classes_)
-        if self.decoding == "vote":
-            return coupling.votes(decisions, *layout)
-        rivals = np.bincount(self.machine_.pairs.ravel(), minlength=len(self.classes_))
-        return np.where(rivals, -coupling.hinge_losses(decisions, *layout), -np.inf)
+        """Return each row's class, by votes. A tie goes to the earlier class."""
+        votes = coupling.votes(self.pair_decisions(X), self.machine_.pairs, len(self.classes_))
+        return self.classes_[votes.argmax(axis=1)]
 
     def _log_scores(self, log_odds: Floats) -> Floats:
         return coupling.log_probabilities(log_odds, self.machine_.pairs, len(self.classes_))

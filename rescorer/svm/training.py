@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,33 @@ from rescorer.svm.kernels import Kernel, as_rows, centre
 from rescorer.svm.machine import REST, Machine
 from rescorer.svm.solver import CACHE_FLOATS, solve
 from rescorer.threads import map_threads
+
+MAX_TABLE_ROWS = 20_000
+"""Up to this many rows (1.6 GB), a costly kernel's whole Gram matrix is computed beforehand."""
+_TABLE_BLOCK = 256
+
+
+@dataclass(frozen=True, eq=False)
+class _Table(Kernel):
+    """A kernel's values, looked up. A row is the number of an example."""
+
+    values: Floats
+
+    @classmethod
+    def of(cls, kernel: Kernel, prepared: Floats) -> "_Table":
+        values = np.empty((len(prepared), len(prepared)), np.float32)
+
+        def fill(start: int) -> None:
+            block = slice(start, start + _TABLE_BLOCK)
+            values[block, start:] = strip = kernel.gram(prepared[block], prepared[start:])
+            values[start:, block] = strip.T
+
+        map_threads(fill, range(0, len(prepared), _TABLE_BLOCK))
+        return cls(values)
+
+    def gram(self, a: Floats, b: Floats, out: Floats | None = None) -> Floats:
+        places = a.astype(np.intp) * len(self.values) + b.astype(np.intp).T
+        return self.values.take(places, out=out, mode="clip")
 
 
 def train(
@@ -54,6 +82,9 @@ def train(
     prepared = kernel.prepare(rows[order], centre(rows))
     members = np.split(np.arange(len(rows)), np.cumsum(counts)[:-1])
     sizes = np.where(chosen[:, 1] == REST, len(rows), counts[chosen].sum(axis=1))
+    working = kernel
+    if kernel.costly and len(rows) <= MAX_TABLE_ROWS and len(chosen) > 1:
+        working, prepared = _Table.of(kernel, prepared), np.arange(len(rows), dtype=float)[:, None]
     largest, scratch = int(sizes.max(initial=0)), threading.local()
 
     def fit(k: int) -> tuple[Ints, Floats, float]:
@@ -62,7 +93,7 @@ def train(
         first, second = chosen[k]
         used = np.concatenate(members if second == REST else [members[first], members[second]])
         signs = np.where(classes[used] == first, 1.0, -1.0)
-        weights, bias = solve(kernel, prepared[used], signs, costs[used], tolerance, scratch.store)
+        weights, bias = solve(working, prepared[used], signs, costs[used], tolerance, scratch.store)
         return used[weights != 0], weights[weights != 0], bias
 
     queue = np.argsort(-sizes, kind="stable").tolist()
