@@ -70,16 +70,17 @@ def write_transcripts(
     path: PathLike,
     transcripts: Mapping[str, Sequence[Word]] | Iterable[tuple[str, Sequence[Word]]],
 ) -> None:
-    """Write MLF, trn or CTM by the file's ending; `-` is trn on standard output.
-
-    Given (name, words) one at a time, it keeps only their text. CTM is sorted, as sclite needs.
-    """
+    """Write MLF, trn or CTM by the file's ending; `-` is trn on standard output."""
     ending = transcript_ending(path)
     pairs = transcripts.items() if isinstance(transcripts, Mapping) else transcripts
-    texts = [format_transcript(name, words, ending) for name, words in pairs]
-    if ending == ".ctm":
-        texts.sort()
-    write_file(path, (f"{mlf.HEADER}\n" if ending == ".mlf" else "") + "".join(texts))
+    write_formatted(path, [format_transcript(name, words, ending) for name, words in pairs])
+
+
+def write_formatted(path: PathLike, texts: Sequence[str]) -> None:
+    """Write a file of utterances from `format_transcript`. CTM is sorted, as sclite needs."""
+    ending = transcript_ending(path)
+    header = f"{mlf.HEADER}\n" if ending == ".mlf" else ""
+    write_file(path, header + "".join(sorted(texts) if ending == ".ctm" else texts))
 
 
 def _ending(path: PathLike) -> str:
@@ -107,7 +108,7 @@ def _entries(path: PathLike, level: Level) -> Iterable[Entry]:
 
 
 def _folder_entries(folder: Path, level: Level, recognised: bool) -> Iterator[Entry]:
-    from rescorer.formats.utterances import _walk as walk
+    from rescorer.formats.utterances import walk
 
     if (folder / "text").is_file():
         yield from _entries(folder / "text", level)

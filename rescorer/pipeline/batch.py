@@ -1,0 +1,136 @@
+"""The batch runner: one function over many utterances, on one core, all cores or a cluster."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from rescorer.errors import RescoreError
+from rescorer.formats.files import PathLike
+from rescorer.formats.transcripts import format_transcript, transcript_ending, write_formatted
+from rescorer.pipeline.journal import Journal
+from rescorer.pipeline.outputs import protect_inputs
+from rescorer.pipeline.tasks import Batch, Result, Setup, Summary, Task
+from rescorer.pipeline.workers import available_cores, run_locally
+
+
+def run_batch(
+    setup: Setup,
+    tasks: Sequence[Task[Any]],
+    batch: Batch | None = None,
+    *,
+    inputs: Iterable[PathLike | None] = (),
+    folder: Path | None = None,
+    one_best: PathLike | None = None,
+    receive: Callable[[Task[Any], Result], None] | None = None,
+) -> Summary:
+    """Call `setup()` once a process, and the worker that it returns once a task.
+
+    `inputs` are the files that every task depends on, such as the model. `folder` is the output
+    folder, if there is one: a batch that was interrupted resumes from the journal there. Results
+    reach `receive` and the `one_best` file in the tasks' order, and are not kept.
+
+    A task's failure is in the summary. `RescoreError` means that the batch as a whole cannot run.
+    """
+    started, batch = time.perf_counter(), batch or Batch()
+    ending = None if one_best is None else transcript_ending(one_best)
+    shared = [path for path in inputs if path is not None]
+    read = (path for paths in (shared, *(task.inputs for task in tasks)) for path in paths)
+    protect_inputs(read, [one_best, *(task.output for task in tasks)])
+    tasks = tasks[batch.shard[0] - 1 :: batch.shard[1]]
+    if folder is not None:
+        _make_folder(folder)
+    journal = Journal(folder, setup, shared, tasks) if folder and len(tasks) > 1 else None
+    resumed = journal.find_finished(batch.resume) if journal else 0
+    failures: list[str] = []
+    counts: Counter[str] = Counter()
+    texts: list[str] = []
+    with (
+        closing(_in_order(setup, tasks, journal, batch)) as results,
+        closing(_Progress(len(tasks), batch.verbose)) as progress,
+    ):
+        for task, result in zip(tasks, results, strict=True):
+            if result.error is not None:
+                named = task.name in result.error
+                failures.append(result.error if named else f"{task.name}: {result.error}")
+                progress.say(f"Error: {failures[-1]}")
+            counts.update(result.counts)
+            if ending:
+                texts += [format_transcript(*each, ending) for each in result.transcripts.items()]
+            if receive is not None:
+                receive(task, result)
+            progress.step()
+    if one_best is not None and (texts or not failures):
+        write_formatted(one_best, texts)
+    if journal and not failures:
+        journal.discard()
+    seconds = time.perf_counter() - started
+    return Summary(len(tasks), resumed, tuple(failures), dict(counts), seconds)
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        problem = f"cannot be made a folder: {error.strerror}; name another"
+        raise RescoreError(problem, folder) from None
+
+
+def _in_order(
+    setup: Setup, tasks: Sequence[Task[Any]], journal: Journal | None, batch: Batch
+) -> Generator[Result, None, None]:
+    """Results are noted as they come, and wait here for their turn."""
+    pending = [index for index in range(len(tasks)) if not (journal and journal.has(index))]
+    early: dict[int, Result] = {}
+    with closing(_run(setup, [tasks[index] for index in pending], batch)) as finished:
+        for index in range(len(tasks)):
+            if journal and journal.has(index):
+                early[index] = journal.result(index)
+            while index not in early:
+                place, result = next(finished)
+                early[pending[place]] = result
+                if journal and result.error is None:
+                    journal.note(pending[place], result)
+            yield early.pop(index)
+
+
+def _run(
+    setup: Setup, tasks: Sequence[Task[Any]], batch: Batch
+) -> Generator[tuple[int, Result], None, None]:
+    if batch.scheduler is None:
+        return run_locally(setup, tasks, batch.jobs or available_cores())
+    from rescorer.pipeline.cluster import run_on_cluster
+
+    return run_on_cluster(setup, tasks, batch.scheduler)
+
+
+class _Progress:
+    """Lines on standard error, and a bar below them where a person is watching."""
+
+    def __init__(self, total: int, verbose: bool) -> None:
+        self._verbose = verbose
+        self._bar: Any = None
+        if verbose and total > 1 and sys.stderr.isatty():
+            from tqdm import tqdm
+
+            class Bar(tqdm):
+                monitor_interval = 0  # The monitor is a thread, which would rule out forking.
+
+            self._bar = Bar(total=total, unit="utt", miniters=1, leave=False, dynamic_ncols=True)
+
+    def say(self, line: str) -> None:
+        if self._bar is not None:
+            self._bar.write(line, file=sys.stderr)
+        elif self._verbose:
+            print(line, file=sys.stderr)
+
+    def step(self) -> None:
+        if self._bar is not None:
+            self._bar.update()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()

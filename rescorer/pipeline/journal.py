@@ -1,0 +1,124 @@
+"""The record of finished tasks, from which an interrupted batch resumes.
+
+Each run appends to a hidden file of its own in the output folder, so that shards never write to
+the same one. A line is `name-digest key result-as-JSON`. The key covers the settings, the task,
+its inputs as they were before it ran, its output as it was after, and the result: a change to any
+of them, or a line cut short, only means that the task runs again.
+"""
+
+import hashlib
+import json
+import os
+import pickle
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rescorer.errors import RescoreError
+from rescorer.formats.files import PathLike
+from rescorer.pipeline.outputs import file_status
+from rescorer.pipeline.tasks import Result, Setup, Task
+from rescorer.words import Word
+
+_JOURNALS = ".rescore-*.resume"
+_HALF_WRITTEN = "." + "[0-9a-f]" * 32 + ".partial"
+
+
+class Journal:
+    """Results of earlier runs for some tasks, and the place where this run notes its own."""
+
+    def __init__(
+        self, folder: Path, setup: Setup, inputs: Iterable[PathLike], tasks: Sequence[Task[Any]]
+    ) -> None:
+        self._folder, self._tasks, self._started = folder, tasks, time.time()
+        self._path = folder / _JOURNALS.replace("*", os.urandom(8).hex())
+        # This file's own stamp changes when another version of the package is installed.
+        settings = _digest(setup, [_stamp(path) for path in (__file__, *inputs)])
+        self._before = [
+            _digest(settings, task.name, task.item, [_stamp(path) for path in task.inputs])
+            for task in tasks
+        ]
+        self._finished: dict[int, bytes] = {}
+        self._earlier = sorted(folder.glob(_JOURNALS))
+        self._superseded: list[Path] = []
+
+    def find_finished(self, reuse: bool) -> int:
+        """Read earlier runs' journals, and return the number of results to reuse."""
+        tasks = enumerate(self._tasks) if self._earlier else ()
+        places = {_digest(task.name): index for index, task in tasks}
+        for journal in self._earlier:
+            with suppress(OSError), journal.open("rb") as lines:  # Its shard may just have ended.
+                if self._read(lines, places) and journal.stat().st_mtime < self._started:
+                    self._superseded.append(journal)
+        if not reuse:
+            self._finished.clear()
+        return len(self._finished)
+
+    def has(self, index: int) -> bool:
+        """Whether a task is among those that were found finished."""
+        return index in self._finished
+
+    def result(self, index: int) -> Result:
+        """Return the result of a task that was found finished."""
+        transcripts, counts, text = json.loads(self._finished[index])
+        words = {name: [Word(*word) for word in each] for name, each in transcripts.items()}
+        return Result(words, counts, text)
+
+    def note(self, index: int, result: Result) -> None:
+        """Record a task that has succeeded."""
+        transcripts = {
+            name: [(word.text, word.start, word.end, word.confidence) for word in words]
+            for name, words in result.transcripts.items()
+        }
+        fields = transcripts, dict(result.counts), result.text
+        record = json.dumps(fields, default=_plain).encode() + b"\n"
+        line = b" ".join([_digest(self._tasks[index].name), self._key(index, record), record])
+        try:
+            with self._path.open("ab") as stream:
+                stream.write(line)
+        except OSError as error:
+            problem = f"cannot be written: {error.strerror}; mend that, and run again to resume"
+            raise RescoreError(problem, self._folder) from None
+
+    def discard(self) -> None:
+        """After a whole batch, remove its records, and what its killed runs left half written."""
+        with suppress(OSError):
+            for path in (self._path, *self._superseded):
+                path.unlink(missing_ok=True)
+            if self._superseded and not any(self._folder.glob(_JOURNALS)):
+                for path in self._folder.glob(_HALF_WRITTEN):
+                    if path.stat().st_mtime < self._started:
+                        path.unlink()
+
+    def _key(self, index: int, record: bytes) -> bytes:
+        output = self._tasks[index].output
+        return _digest(self._before[index], output and _stamp(output), record)
+
+    def _read(self, lines: Iterable[bytes], places: dict[bytes, int]) -> bool:
+        """Keep the records that hold, and tell whether all the lines were about our tasks."""
+        all_ours = True
+        for line in lines:
+            if len(fields := line.split(b" ", 2)) == 3:
+                name, key, record = fields
+                if name not in places:
+                    all_ours = False
+                elif key == self._key(places[name], record):
+                    self._finished[places[name]] = record
+        return all_ours
+
+
+def _plain(number: Any) -> Any:
+    """NumPy's scalars, as JSON takes them."""
+    return number.item()
+
+
+def _stamp(path: PathLike) -> tuple[int, ...] | None:
+    """The change time also shows a file that was replaced by `cp -p`."""
+    status = file_status(path)
+    return status and (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+def _digest(*parts: object) -> bytes:
+    return hashlib.blake2b(pickle.dumps(parts), digest_size=16).hexdigest().encode()

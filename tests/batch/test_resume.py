@@ -1,0 +1,150 @@
+import os
+import pty
+import signal
+import subprocess
+import sys
+import termios
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from rescorer.errors import RescoreError
+from tests.batch.jobs import Job
+
+ROOT = Path(__file__).parents[2]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def start(job, **options):
+    command = [sys.executable, "-m", "tests.batch.jobs", job.root]
+    return subprocess.Popen(command, cwd=ROOT, start_new_session=True, **options)
+
+
+def noted(job):
+    return sum(path.read_text().count("\n") for path in job.out.glob(".*.resume"))
+
+
+@pytest.fixture
+def stopped(tmp_path):
+    """A batch that did three tasks of four."""
+    job = Job(tmp_path, ["a", "b", "c", "refuse"])
+    assert len(job.run(jobs=1).failures) == 1
+    (tmp_path / "in/u03").write_text("d")
+    return job
+
+
+def test_a_resumed_batch_equals_a_whole_one(stopped):
+    summary = stopped.run(jobs=2)
+    assert (summary.resumed, stopped.ran()) == (3, ["u03"])
+    resumed = stopped.outputs(), stopped.received, summary.counts
+    summary = stopped.run(jobs=1)
+    assert summary.resumed == 0
+    assert resumed == (stopped.outputs(), stopped.received, summary.counts)
+    assert sorted(stopped.outputs()) == ["best.ctm", "u00", "u01", "u02", "u03"]
+
+
+@pytest.mark.parametrize("options", [{"suffix": "!"}, {"resume": False}])
+def test_other_settings_reuse_nothing(stopped, options):
+    assert stopped.run(jobs=1, **options).resumed == 0
+    assert len(stopped.ran()) == 4
+    assert noted(stopped) == 0
+
+
+def test_another_model_reuses_nothing(stopped):
+    stopped.model.write_text("another")
+    assert stopped.run(jobs=1).resumed == 0
+
+
+def test_output_of_other_settings_in_between_is_not_reused(stopped):
+    (stopped.root / "in/u03").write_text("refuse")
+    stopped.run(jobs=1, suffix="!")
+    assert stopped.run(jobs=1).resumed == 0
+    assert (stopped.out / "u00").read_text() == "A"
+
+
+def test_changed_inputs_and_outputs_are_done_again(stopped):
+    source = stopped.root / "in/u00"
+    before = source.stat()
+    while source.stat().st_ctime_ns == before.st_ctime_ns:  # The same size and date, as by cp -p.
+        source.write_text("z")
+        os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    (stopped.out / "u01").unlink()
+    stopped.run(jobs=1)
+    assert stopped.ran() == ["u00", "u01", "u03"]
+    assert (stopped.out / "u00").read_text() == "Z"
+
+
+def test_a_damaged_journal_only_costs_time(stopped):
+    (journal,) = stopped.out.glob(".*.resume")
+    journal.write_bytes(b"\xff\n" + journal.read_bytes().replace(b'"a"', b'"x"')[:-5])
+    stopped.run(jobs=1)
+    assert stopped.ran() == ["u00", "u02", "u03"]
+
+
+def test_shards_that_share_a_folder_keep_each_others_progress(tmp_path):
+    job = Job(tmp_path, ["a", "b", "refuse", "d"])
+    job.run(jobs=1, shard=(1, 2))
+    job.run(jobs=1, shard=(2, 2))
+    (tmp_path / "in/u02").write_text("c")
+    assert job.run(jobs=1, shard=(1, 2)).resumed == 1
+    assert sorted(job.outputs()) == ["best.ctm", "u00", "u01", "u02", "u03"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_at_the_very_end_loses_nothing(tmp_path):
+    job = Job(tmp_path, ["a", "b"])
+    job.one_best.symlink_to("/dev/full")
+    with pytest.raises(RescoreError, match="No space left"):
+        job.run(jobs=1)
+    job.one_best.unlink()
+    assert (job.run(jobs=1).resumed, job.logged()) == (2, [])
+    assert job.one_best.read_text().split()[4::6] == ["a", "b"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_process_resumes(tmp_path, stop):
+    job = Job(tmp_path, ["hang once", "b", "c", "d"])
+    with start(job, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_until(lambda: noted(job) == 3 and "hanging" in job.log.read_text())
+        finally:
+            os.killpg(process.pid, stop)
+    assert not (job.out / "u00").exists()
+    assert len(list(job.out.glob(".*.partial"))) == (stop == signal.SIGKILL)
+    assert job.run(jobs=1, keep_log=True).resumed == 3
+    assert sorted(job.outputs()) == ["best.ctm", "u00", "u01", "u02", "u03"]
+
+
+def test_an_idle_worker_ends_with_its_parent(tmp_path):
+    job = Job(tmp_path, ["hang once", "b"])
+    with start(job) as process:
+        try:
+            wait_until(lambda: noted(job) == 1)
+            idle = psutil.Process(int(dict(job.logged())["u01"]))
+            process.kill()
+            with suppress(psutil.NoSuchProcess):
+                wait_until(lambda: idle.status() == psutil.STATUS_ZOMBIE)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def test_only_a_terminal_shows_a_bar(tmp_path):
+    job = Job(tmp_path, ["a", "b"])
+    assert start(job, stderr=subprocess.PIPE).communicate()[1] == b""
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    assert start(job, stderr=terminal).wait() == 0
+    assert b"0/2" in os.read(screen, 4096)
+    assert [name for name, _ in job.logged()].count("setup") == 1  # The bar left forking possible.
+    os.close(screen)
+    os.close(terminal)

@@ -1,0 +1,74 @@
+import logging
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from rescorer.errors import RescoreError
+from rescorer.formats.files import read_text
+from rescorer.pipeline import cluster
+from rescorer.pipeline.batch import run_batch
+from rescorer.pipeline.tasks import Batch, Task
+from tests.batch.jobs import Job
+
+distributed = pytest.importorskip("distributed")
+
+TEXTS = [f"word{number}" for number in range(12)]
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    """A real scheduler on loopback, with two worker processes."""
+    import dask
+
+    settings = {"distributed.scheduler.allowed-failures": 0}
+    with (
+        dask.config.set(settings),
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            silence_logs=logging.CRITICAL,
+        ) as local,
+    ):
+        yield local.scheduler_address
+
+
+def test_a_cluster_equals_a_serial_run(tmp_path, scheduler, monkeypatch):
+    texts = [*TEXTS, "threads"]
+    serial = Job(tmp_path / "serial", texts)
+    serial.run(jobs=1)
+    monkeypatch.chdir(tmp_path)  # The workers stay where they were.
+    spread = Job(Path("spread"), texts)
+    assert spread.run(scheduler=scheduler).failures == ()
+    assert (spread.received, spread.outputs()) == (serial.received, serial.outputs())
+    setups = [pid for name, pid in spread.logged() if name == "setup"]
+    assert len(setups) == len(set(setups))
+
+
+def test_a_worker_that_dies_loses_nothing(tmp_path, scheduler):
+    job = Job(tmp_path, [*TEXTS[:6], "die once", *TEXTS[6:]])
+    assert job.run(scheduler=scheduler).failures == ()
+    assert [text for _, text in job.received] == [*TEXTS[:6], "die once", *TEXTS[6:]]
+    assert job.ran().count("u06") == 2
+
+
+def test_a_task_that_always_kills_its_worker_fails_alone(tmp_path, scheduler, monkeypatch):
+    monkeypatch.setattr(cluster, "_CHUNKS", 5)
+    job = Job(tmp_path, [*TEXTS[:4], "die", *TEXTS[4:]])
+    (failure,) = job.run(scheduler=scheduler).failures
+    assert failure.startswith("u04: its worker died")
+    assert [text for _, text in job.received if text] == TEXTS
+
+
+def test_a_failed_setup_stops_the_batch(tmp_path, scheduler):
+    with pytest.raises(RescoreError, match="absent: cannot be read"):
+        run_batch(
+            partial(read_text, tmp_path / "absent"), [Task("a", 1)], Batch(scheduler=scheduler)
+        )
+
+
+def test_a_bad_address_gets_one_line(tmp_path):
+    with pytest.raises(RescoreError, match="no Dask scheduler answers"):
+        Job(tmp_path, ["a"]).run(scheduler="nonsense://")
