@@ -1,6 +1,7 @@
 """The best distinct word strings of a lattice."""
 
 import heapq
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,11 +13,12 @@ from rescorer.lattice.paths import best_completions, best_path, checked_scores
 from rescorer.words import fold, is_marker
 
 
-def word_classes(lattice: Lattice) -> Ints:
-    """(arcs,) a number from 1 that arcs share if their words compare equal; 0 for markers."""
+def word_classes(lattice: Lattice, arcs: Ints) -> Ints:
+    """Number the words of `arcs` from 1, alike if they compare equal. Markers get 0."""
     codes = {"": 0}
     keys = ["" if is_marker(word) else fold(word) for word in lattice.vocabulary]
-    return np.array([codes.setdefault(key, len(codes)) for key in keys], np.int32)[lattice.word]
+    classes = np.array([codes.setdefault(key, len(codes)) for key in keys], np.int32)
+    return classes[lattice.word[arcs]]
 
 
 def nbest(lattice: Lattice, n: int, scores: Floats | None = None) -> list[Ints]:
@@ -29,9 +31,9 @@ def nbest(lattice: Lattice, n: int, scores: Floats | None = None) -> list[Ints]:
     loss = after[lattice.source] - (scores + after[lattice.target])
     by_loss = np.argsort(loss, kind="stable")
     order, first = topology.group(lattice.source[by_loss], lattice.n_nodes)
-    order, word = by_loss[order], word_classes(lattice)
+    order, word = by_loss[order], word_classes(lattice, np.arange(lattice.n_arcs))
     steps, edges = _search(first, lattice.target[order], word[order], loss[order], n)
-    paths = [order[steps[a:b][::-1]] for a, b in zip(edges, edges[1:], strict=False)]
+    paths = [order[steps[a:b][::-1]] for a, b in pairwise(edges)]
 
     def string(path: Ints) -> bytes:
         return word[path][word[path] > 0].tobytes()

@@ -57,11 +57,12 @@ def parse_lattices(
     """Parse SLF that came from `path`.
 
     A lattice that has a file to itself is named after the file, and any other by its `UTTERANCE=`.
+    If that is missing or was used before, its number in the file is added.
     """
     unfinished = not data.endswith(b"\n")
     data += b"\n" * unfinished
     stem = "stdin" if os.fspath(path) == STANDARD_STREAM else utterance_name(path)
-    start, count, last = 0, 0, False
+    start, count, last, names = 0, 0, False, set()
     while not last:
         count += 1
         try:
@@ -77,7 +78,10 @@ def parse_lattices(
         alone = last and count == 1
         if not alone or os.fspath(path) == STANDARD_STREAM:
             name = utterance_name(header.fields.get("UTTERANCE", ""))
-            lattice = replace(lattice, name=name or (stem if alone else f"{stem}-{count}"))
+            if not name or name in names:
+                name = stem if alone else f"{name or stem}-{count}"
+            names.add(name)
+            lattice = replace(lattice, name=name)
         yield lattice
         start = body.stop
 

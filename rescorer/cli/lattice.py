@@ -1,0 +1,228 @@
+"""`rescore lattice`: the everyday tools for lattices, which need no audio and no model."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rescorer.cli import options
+from rescorer.cli.batch_options import batch_options, close_batch
+
+if TYPE_CHECKING:
+    from rescorer.pipeline.operations import Operation
+    from rescorer.pipeline.tasks import Batch
+
+_STDOUT = "-"
+
+
+@click.group("lattice")
+def command() -> None:
+    """Search, prune, convert and draw lattices.
+
+    Each command takes SLF from any recognizer, and uses its own scores and header scales unless
+    told otherwise. `-` is standard input or output.
+
+    \b
+        rescore lattice prune --lattice in.lat --beam 100 | rescore lattice mbr --lattice -
+    """
+
+
+def _subcommand(out: str) -> Callable[[Callable[..., None]], click.Command]:
+    """Add a command with the options that all of them have. `out` says what `--out` receives."""
+    shared = (
+        options.lattice(),
+        options.script(),
+        click.option("--out", metavar="FILE|DIR", help=out),
+        options.one_best(),
+        options.lm(),
+        options.lm_scale(),
+        options.word_penalty(),
+        options.acoustic_scale(),
+        click.option(
+            "-r",
+            "--pronunciation-scale",
+            type=options.Finite(min=0),
+            help="Override the scale of pronunciation probabilities.",
+        ),
+        click.option(
+            "--posterior-scale",
+            type=options.Finite(min=1e-6),
+            help="Divide path scores by this for posteriors. "
+            "[default: the header's amscale, else the LM scale]",
+        ),
+        batch_options,
+    )
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        for option in reversed(shared):
+            function = option(function)
+        return command.command()(function)
+
+    return decorate
+
+
+def _run(
+    operation: "Operation",
+    lattice: Path | None,
+    script: Path | None,
+    out: str | None,
+    one_best: Path | None,
+    batch: "Batch",
+    prints_words: bool = False,
+    **weighting: Any,
+) -> None:
+    """Without a file to write, print the words if that is the command's job, or else its output."""
+    from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting, process_lattices
+
+    if prints_words and not one_best and out and out.lower().endswith((".trn", ".mlf", ".ctm")):
+        out, one_best = None, Path(out)
+    if prints_words and not one_best and out != _STDOUT:
+        one_best = Path(_STDOUT)
+    elif not prints_words and not out and str(one_best) != _STDOUT:
+        out = _STDOUT
+    if out == str(one_best) == _STDOUT:
+        raise click.UsageError("--out and --one-best cannot both be standard output.")
+    summary = process_lattices(
+        operation,
+        lattice,
+        script,
+        weighting=Weighting(**weighting),
+        out=out,
+        one_best=one_best,
+        batch=batch,
+    )
+    counts, details = summary.counts, []
+    if counts.get("words"):
+        rate = 100 * counts["errors"] / counts["words"]
+        details.append(f"oracle word error {rate:.2f}% ({counts['errors']}/{counts['words']})")
+    if counts.get(UNKNOWN_TO_LM):
+        details.append(f"{counts[UNKNOWN_TO_LM]:,} words of the lattices were {UNKNOWN_TO_LM}")
+    close_batch(summary, "Read", *details)
+
+
+@_subcommand("Write the best path as a lattice.")
+def best(**shared: Any) -> None:
+    """Print the words of the best path.
+
+    \b
+        rescore lattice best --lattice lattices/ -s 12 -p -10 --one-best out.mlf
+    """
+    from rescorer.pipeline.operations import Best
+
+    _run(Best(), prints_words=True, **shared)
+
+
+@_subcommand("Write the confusion network, as an SRILM word mesh.")
+def mbr(**shared: Any) -> None:
+    """Print the words of least expected error.
+
+    \b
+        rescore lattice mbr --lattice lattices/ --one-best out.ctm --out meshes/
+    """
+    from rescorer.pipeline.operations import Mbr
+
+    _run(Mbr(), prints_words=True, **shared)
+
+
+@_subcommand("Write the table here. [default: standard output]")
+@click.option(
+    "-n",
+    "--count",
+    type=click.IntRange(1, 1_000_000),
+    default=10,
+    show_default=True,
+    metavar="N",
+    help="How many word strings.",
+)
+def nbest(count: int, **shared: Any) -> None:
+    """List the best distinct word strings, with their scores.
+
+    \b
+        rescore lattice nbest --lattice in.lat -n 100
+    """
+    from rescorer.pipeline.operations import NBest
+
+    _run(NBest(count), **shared)
+
+
+@_subcommand("Write the lattices here. [default: standard output]")
+def posteriors(**shared: Any) -> None:
+    """Write SLF that HTK and SRILM read, with posteriors in p=.
+
+    \b
+        rescore lattice posteriors --lattice sphinx.lat --lm en-us --out htk.lat
+    """
+    from rescorer.pipeline.operations import Operation
+
+    _run(Operation(), **shared)
+
+
+@_subcommand("Write the lattices here. [default: standard output]")
+@click.option(
+    "-t",
+    "--beam",
+    type=options.Finite(min=0),
+    help="Keep the paths whose score is within this of the best.",
+)
+@click.option(
+    "--posterior",
+    type=options.Finite(min=0, max=1),
+    help="Keep the links whose posterior is at least this.",
+)
+@click.option(
+    "--density", type=options.Finite(min=0), help="Keep at most this many links a second."
+)
+def prune(
+    beam: float | None, posterior: float | None, density: float | None, **shared: Any
+) -> None:
+    """Remove unlikely links. The best path always stays.
+
+    \b
+        rescore lattice prune --lattice lattices/ --posterior 1e-4 --out pruned/
+    """
+    from rescorer.pipeline.operations import Prune
+
+    if beam is None and posterior is None and density is None:
+        raise click.UsageError("Say how far to prune, with --beam, --posterior or --density.")
+    _run(Prune(beam, posterior, density), **shared)
+
+
+@_subcommand("Write the table here. [default: standard output]")
+@options.reference(required=True)
+@options.equivalents()
+def oracle(reference: Path, equivalents: tuple[tuple[str, str], ...], **shared: Any) -> None:
+    """Find the paths closest to the references: the limit of any rescoring.
+
+    \b
+        rescore lattice oracle --lattice lattices/ --ref test.trn -e O OH
+    """
+    from rescorer.formats.utterances import find_lattices
+    from rescorer.pipeline.operations import Oracle
+
+    names = list(find_lattices(shared["lattice"], shared["script"]))
+    _run(Oracle.against(reference, names, equivalents), **shared)
+
+
+@_subcommand("Write the table here. [default: standard output]")
+def info(**shared: Any) -> None:
+    """Tabulate sizes, scales and scores.
+
+    \b
+        rescore lattice info --lattice lattices/
+    """
+    from rescorer.pipeline.operations import Info
+
+    _run(Info(), **shared)
+
+
+@_subcommand("Write the SVG here. [default: standard output]")
+def draw(**shared: Any) -> None:
+    """Draw the likeliest words, with the best path before and after rescoring.
+
+    \b
+        rescore lattice draw --lattice out.lat --out out.svg
+    """
+    from rescorer.pipeline.operations import Draw
+
+    _run(Draw(), **shared)

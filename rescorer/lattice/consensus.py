@@ -1,0 +1,236 @@
+"""Minimum Bayes risk decoding, confusion networks and word confidences.
+
+The method is that of Xu, Povey, Mangu and Zhu, "Minimum Bayes risk decoding and system combination
+based on a recursion for edit distance" (2011). The whole lattice is aligned with a hypothesis,
+whose words and the gaps around them are the slots. Each slot then takes its likeliest word, and
+that repeats until nothing changes. So the result need not be a path of the lattice.
+
+Two shortcuts make the work linear in the lattice's size: arcs of negligible posterior are left out,
+and an arc is aligned only with slots that are within `REACH` words of it in time.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rescorer.arrays import Floats, Ints
+from rescorer.errors import RescoreError
+from rescorer.jit import compiled
+from rescorer.lattice.graph import Lattice
+from rescorer.lattice.nbest import word_classes
+from rescorer.lattice.paths import best_path, checked_scores, entry_shares, path_words, posteriors
+from rescorer.words import Word
+
+REACH = 6
+MAX_CELLS = 1 << 28  # Nodes times slots within reach, at sixteen bytes each.
+
+_MAX_ROUNDS = 20
+_NEGLIGIBLE = 1e-4  # The share of all posterior mass that may be left out.
+_GAP = 0
+_INSERTION_BIAS = 1e-5  # Makes a word take an empty slot sooner than fall between two.
+_MATCH, _INSERT, _DELETE = range(3)
+
+
+@dataclass(frozen=True, eq=False)
+class ConfusionNetwork:
+    """The lattice, pinched into slots. Entry e says that `arc[e]` fills `slot[e]` with `mass[e]`.
+
+    What a slot's masses leave of 1 is the probability that it holds no word. The hypothesis has
+    its words in the odd slots. `expected_errors` is an upper bound on its expected edit distance.
+    """
+
+    lattice: Lattice
+    n_slots: int
+    slot: Ints
+    arc: Ints
+    mass: Floats
+    expected_errors: float
+
+    def slots(self) -> list[list[Word]]:
+        """Return each slot's words, likeliest first, each with the times of its likeliest arc."""
+        slot, arc, mass = self._candidates
+        slots: list[list[Word]] = [[] for _ in range(self.n_slots)]
+        for index, word in zip(slot.tolist(), path_words(self.lattice, arc, mass), strict=True):
+            slots[index].append(word)
+        return slots
+
+    def words(self) -> list[Word]:
+        """Return each slot's likeliest word, unless no word is likelier. Times never overlap."""
+        words = path_words(self.lattice, *self._winners[1:])
+        if not self.lattice.is_timed:
+            return words
+        edges = np.maximum.accumulate([time for word in words for time in (word.start, word.end)])
+        spans = zip(words, edges[::2].tolist(), edges[1::2].tolist(), strict=True)
+        return [replace(word, start=start, end=end) for word, start, end in spans]
+
+    @cached_property
+    def _candidates(self) -> tuple[Ints, Ints, Floats]:
+        """Each slot's distinct words by falling probability: slot, likeliest arc and probability."""
+        word = word_classes(self.lattice, self.arc)
+        key = self.slot * (len(self.lattice.vocabulary) + 1) + word
+        order = np.lexsort((-self.mass, key))
+        first = np.flatnonzero(np.diff(key[order], prepend=-1))
+        slot, arc = self.slot[order[first]], self.arc[order[first]]
+        mass = np.minimum(np.add.reduceat(self.mass[order], first), 1.0)
+        order = np.lexsort((arc, -mass.round(9), slot))  # Homophones tie as they do in `best_path`.
+        return slot[order], arc[order], mass[order]
+
+    @cached_property
+    def _winners(self) -> tuple[Ints, Ints, Floats]:
+        slot, arc, mass = self._candidates
+        empty = 1 - np.bincount(slot, mass, self.n_slots)
+        wins = (np.diff(slot, prepend=-1) > 0) & (mass > empty[slot])
+        return slot[wins], arc[wins], mass[wins]
+
+
+def consensus(
+    lattice: Lattice, scores: Floats | None = None, scale: float | None = None
+) -> list[Word]:
+    """Return the words of least expected error, with their posteriors as confidences."""
+    return confusion_network(lattice, scores, scale).words()
+
+
+def confusion_network(
+    lattice: Lattice, scores: Floats | None = None, scale: float | None = None
+) -> ConfusionNetwork:
+    """Pinch the lattice around its consensus. `scores` and `scale` are as for `posteriors`."""
+    scores = checked_scores(lattice, scores)
+    path = best_path(lattice, scores)
+    aligner, hypothesis = _Aligner(lattice, scores, scale, path), path[lattice.is_word[path]]
+    for _ in range(_MAX_ROUNDS):
+        network = aligner.align(hypothesis)
+        former, hypothesis = hypothesis, network._winners[1]
+        if np.array_equal(word_classes(lattice, former), word_classes(lattice, hypothesis)):
+            break
+    return network
+
+
+def confidences(
+    lattice: Lattice, path: Ints, scores: Floats | None = None, scale: float | None = None
+) -> Floats:
+    """Return the posterior of each of a path's words, markers aside, as `path_words` takes them.
+
+    It counts every arc of that word in that place, whatever its exact times or pronunciation.
+    """
+    hypothesis = path[lattice.is_word[path]]
+    network = _Aligner(lattice, checked_scores(lattice, scores), scale, path).align(hypothesis)
+    wanted = _with_gaps(word_classes(lattice, hypothesis))
+    agrees = word_classes(lattice, network.arc) == wanted[network.slot]
+    return np.minimum(np.bincount(network.slot, network.mass * agrees, len(wanted))[1::2], 1.0)
+
+
+def _with_gaps(words: Ints) -> Ints:
+    slots = np.full(2 * len(words) + 1, _GAP, np.int32)
+    slots[1::2] = words
+    return slots
+
+
+class _Aligner:
+    """Aligns the likely part of one lattice with one hypothesis after another."""
+
+    def __init__(self, lattice: Lattice, scores: Floats, scale: float | None, path: Ints) -> None:
+        posterior = posteriors(lattice, scores, scale)
+        floor, allowed = 1e-4, _NEGLIGIBLE * posterior.sum()
+        while posterior @ (posterior < floor) > allowed:
+            floor /= 10
+        keep = posterior >= floor
+        keep[path] = True
+        self.lattice, self.arcs = lattice, np.flatnonzero(lattice.connected(keep))
+        self.part = lattice.select(keep)
+        self.shares = entry_shares(self.part, scores[self.arcs], scale)
+        self.word = word_classes(lattice, self.arcs)
+        self.timed = self.part.is_timed and bool((self.part.starts <= self.part.ends).all())
+
+    def align(self, hypothesis: Ints) -> ConfusionNetwork:
+        """`hypothesis` has an arc of the whole lattice for each of its words."""
+        lattice, part = self.lattice, self.part
+        wanted = _with_gaps(word_classes(lattice, hypothesis))
+        width = min(len(wanted) + 1, 4 * REACH + 2) if self.timed else len(wanted) + 1
+        if part.n_nodes * width > MAX_CELLS:
+            raise RescoreError(f"a confusion network needs more than {MAX_CELLS:,} cells; prune it")
+        ends = lattice.times[lattice.source[hypothesis]], lattice.times[lattice.target[hypothesis]]
+        passed = np.searchsorted(np.maximum.accumulate(sum(ends) / 2), part.times)
+        low = np.clip(2 * (passed - REACH), 0, len(wanted) + 1 - width)
+        low[0], low[-1] = 0, len(wanted) + 1 - width
+        costs, flow = np.zeros((2, part.n_nodes, width))
+        slot, arc, mass = _align(
+            part.source, part.target, self.word, self.shares, wanted, low, costs, flow
+        )
+        return ConfusionNetwork(
+            lattice, len(wanted), slot, self.arcs[arc], mass, float(costs[-1, -1])
+        )
+
+
+@compiled
+def _align(
+    source: Ints,
+    target: Ints,
+    word: Ints,
+    shares: Floats,
+    wanted: Ints,
+    low: Ints,
+    costs: Floats,
+    flow: Floats,
+) -> tuple[Ints, Ints, Floats]:
+    """Return the entries (slot, arc, mass) of the arcs that have a word.
+
+    `costs[n, k]` becomes the expected edit distance between the paths to node n and the first
+    `low[n] + k` slots, and `flow[n, k]` the probability that the alignment passes that point.
+    """
+    width = costs.shape[1]
+    row, moves = np.zeros(len(wanted) + 1), np.zeros(len(wanted) + 1, np.int32)
+    for k in range(1, width):
+        costs[0, k] = costs[0, k - 1] + (wanted[k - 1] != _GAP)
+    for arc in range(len(source)):
+        start, end = source[arc], target[arc]
+        _extend(costs, start, low[start], low[end] + width, word[arc], wanted, row, moves)
+        for k in range(width):
+            costs[end, k] += shares[arc] * row[low[end] + k]
+    slots, arcs, masses = [0][:0], [0][:0], [0.0][:0]
+    flow[-1, -1] = 1.0
+    for arc in range(len(source) - 1, -1, -1):
+        start, end, mass = source[arc], target[arc], 0.0
+        _extend(costs, start, low[start], low[end] + width, word[arc], wanted, row, moves)
+        for done in range(low[end] + width - 1, low[start] - 1, -1):
+            if done >= low[end]:
+                mass += shares[arc] * flow[end, done - low[end]]
+            if mass == 0 or moves[done] == _DELETE:
+                continue
+            if moves[done] == _INSERT:
+                flow[start, done - low[start]] += mass
+            else:
+                flow[start, done - 1 - low[start]] += mass
+                if word[arc] != _GAP:
+                    slots.append(done - 1)
+                    arcs.append(arc)
+                    masses.append(mass)
+            mass = 0.0
+    return np.array(slots), np.array(arcs), np.array(masses)
+
+
+@compiled
+def _extend(
+    costs: Floats,
+    node: int,
+    first: int,
+    stop: int,
+    word: int,
+    wanted: Ints,
+    row: Floats,
+    moves: Ints,
+) -> None:
+    """One step of edit distance: a node's costs followed by a word, against `first:stop` slots."""
+    width, insertion = costs.shape[1], 0.0 if word == _GAP else 1.0 + _INSERTION_BIAS
+    best = row[first] = costs[node, 0] + insertion
+    moves[first] = _INSERT
+    for k in range(1, stop - first):
+        slot = wanted[first + k - 1]
+        delete = best + (slot != _GAP)
+        match = costs[node, k - 1] + (word != slot) if k <= width else math.inf
+        insert = costs[node, k] + insertion if k < width else math.inf
+        best, move = (match, _MATCH) if match <= insert else (insert, _INSERT)
+        if delete < best:
+            best, move = delete, _DELETE
+        row[first + k], moves[first + k] = best, move

@@ -1,0 +1,192 @@
+"""The lattice commands: read lattices, weight them, and do one thing to each."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from rescorer.errors import RescoreError
+from rescorer.formats.files import STANDARD_STREAM, PathLike, write_file
+from rescorer.formats.lm.reader import read_lm
+from rescorer.formats.names import utterance_name
+from rescorer.formats.slf.reader import read_lattices
+from rescorer.formats.slf.writer import format_lattice, write_lattice
+from rescorer.formats.transcripts import transcript_ending
+from rescorer.formats.utterances import find_lattices
+from rescorer.lattice.expansion import apply_lm, unknown_words
+from rescorer.lattice.graph import Lattice
+from rescorer.pipeline.batch import run_batch
+from rescorer.pipeline.operations import Operation, Wanted
+from rescorer.pipeline.outputs import output_in, protect_inputs
+from rescorer.pipeline.tasks import Batch, Result, Summary, Task, Worker
+
+UNKNOWN_TO_LM = "unknown to the LM"
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """A language model and scales to use in place of a lattice's own. None keeps its own."""
+
+    lm: PathLike | None = None
+    lm_scale: float | None = None
+    word_penalty: float | None = None
+    acoustic_scale: float | None = None
+    pronunciation_scale: float | None = None
+    posterior_scale: float | None = None
+
+    def apply(self, lattice: Lattice) -> Lattice:
+        given = {
+            "lm": self.lm_scale,
+            "word_penalty": self.word_penalty,
+            "acoustic": self.acoustic_scale,
+            "pronunciation": self.pronunciation_scale,
+            "posterior": self.posterior_scale,
+        }
+        if given := {name: value for name, value in given.items() if value is not None}:
+            lattice = replace(lattice, scales=replace(lattice.scales, **given))
+        if self.lm is None:
+            return lattice
+        lattice = apply_lm(lattice, read_lm(self.lm))
+        return replace(lattice, header={**lattice.header, "lmname": Path(self.lm).name})
+
+
+def process_lattices(
+    operation: Operation,
+    source: PathLike | None,
+    script: PathLike | None = None,
+    *,
+    weighting: Weighting | None = None,
+    out: PathLike | None = None,
+    one_best: PathLike | None = None,
+    batch: Batch | None = None,
+) -> Summary:
+    """Apply `operation` to a file, to a folder's tree, and to the files that `script` lists.
+
+    `out` takes what the operation makes, and `one_best` its words. `out` is a folder, with a file
+    for each utterance, if it is one already or ends in a slash, or if it is to take many lattices
+    and lacks a file's ending. Otherwise it takes everything in order; `-` is standard output.
+    """
+    weighting, files = weighting or Weighting(), find_lattices(source, script)
+    many = script is not None or Path(source or "").is_dir()
+    folder = Path(out) if out is not None and _is_folder(out, many, operation) else None
+    gathered = out is not None and folder is None and len(files) > 1
+    if gathered and not operation.concatenates:
+        raise RescoreError("cannot hold several pictures; give a folder as --out", out)
+
+    def output(name: str) -> Path | None:
+        if folder is not None:
+            return output_in(folder, name, operation.endings[0])
+        return None if out is None or gathered else Path(out)
+
+    tasks = [Task(name, path, (path,), output(name)) for name, path in files.items()]
+    inputs = [script, weighting.lm, *operation.inputs]
+    protect_inputs([*inputs, *files.values()], [out, one_best] if gathered else [])
+    wanted = Wanted(
+        product=out is not None,
+        words=one_best is not None,
+        confidences=one_best is not None and transcript_ending(one_best) != ".trn",
+    )
+    job = _Job(operation, weighting, wanted, folder, alone=len(tasks) == 1)
+    run = partial(run_batch, job.prepared, tasks, batch, inputs=inputs, one_best=one_best)
+    if not gathered:
+        return run(folder=folder)
+    assert out is not None
+    if os.fspath(out) == STANDARD_STREAM:
+        sys.stdout.write(operation.heading)
+        return run(receive=lambda _, result: print(result.text, end=""))
+    texts = [operation.heading]
+    summary = run(receive=lambda _, result: texts.append(result.text))
+    if any(texts[1:]):
+        write_file(out, "".join(texts))
+    return summary
+
+
+def _is_folder(out: PathLike, many: bool, operation: Operation) -> bool:
+    name = os.fspath(out)
+    if name == STANDARD_STREAM:
+        return False
+    if Path(name).exists():
+        return Path(name).is_dir()
+    is_file = name.lower().removesuffix(".gz").endswith(operation.endings)
+    return name.endswith(("/", os.sep)) or (many and not is_file)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """One file's work. A file may hold many lattices; `alone` says that there is no other file."""
+
+    operation: Operation
+    weighting: Weighting
+    wanted: Wanted
+    folder: Path | None
+    alone: bool
+
+    def prepared(self) -> Worker:
+        if self.weighting.lm is not None:
+            read_lm(self.weighting.lm)
+        return self.run
+
+    def run(self, task: Task[Path]) -> Result:
+        transcripts, counts = {}, Counter[str]()
+        products: list[Lattice | str] = []
+        try:
+            for lattice, output in self._lattices(task):
+                if self.weighting.lm is not None:
+                    counts[UNKNOWN_TO_LM] += len(unknown_words(lattice, read_lm(self.weighting.lm)))
+                outcome = self.operation(self.weighting.apply(lattice), self.wanted)
+                counts.update(outcome.counts)
+                if outcome.words is not None:
+                    transcripts[lattice.name] = outcome.words
+                if outcome.product is None:
+                    continue
+                if self.folder is not None and output is not None:
+                    self._write(output, [outcome.product])
+                else:
+                    products.append(outcome.product)
+            if products and task.output is not None:
+                self._write(task.output, products)
+        except RescoreError as error:
+            placed = RescoreError(error.problem, error.path or task.item, error.line)
+            return Result(transcripts, counts, error=str(placed))
+        return Result(transcripts, counts, "" if task.output else _joined(products))
+
+    def _lattices(self, task: Task[Path]) -> Iterator[tuple[Lattice, Path | None]]:
+        """Yield each lattice under its final name, with its own file if a folder takes them."""
+        require_lm = self.operation.needs_scores and self.weighting.lm is None
+        stem = utterance_name(task.item)
+        for lattice in read_lattices(task.item, require_lm=require_lm):
+            if lattice.name == stem != task.name:
+                lattice = replace(lattice, name=task.name)
+            if self.folder is None or lattice.name == task.name:
+                yield lattice, task.output
+                continue
+            folder = self.folder if self.alone else output_in(self.folder, task.name, "")
+            output = output_in(folder, lattice.name, self.operation.endings[0])
+            protect_inputs(task.inputs, [output])
+            yield lattice, output
+
+    def _write(self, path: Path, products: list[Lattice | str]) -> None:
+        if len(products) > 1 and not self.operation.concatenates:
+            raise RescoreError("holds several lattices; give a folder as --out")
+        if len(products) == 1 and isinstance(products[0], Lattice):
+            piped = os.fspath(path) == STANDARD_STREAM
+            write_lattice(path, _named(products[0]) if piped else products[0])
+        else:
+            write_file(path, self.operation.heading + _joined(products))
+
+
+def _named(lattice: Lattice) -> Lattice:
+    """Where no file's name tells the utterance, its header must."""
+    if utterance_name(lattice.header.get("UTTERANCE", lattice.name)) == lattice.name:
+        return lattice
+    return replace(lattice, header={**lattice.header, "UTTERANCE": lattice.name})
+
+
+def _joined(products: list[Lattice | str]) -> str:
+    return "".join(
+        each if isinstance(each, str) else format_lattice(_named(each)).decode(errors="replace")
+        for each in products
+    )

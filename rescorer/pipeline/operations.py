@@ -1,0 +1,218 @@
+"""What each lattice command does to one lattice."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from rescorer.arrays import Ints
+from rescorer.errors import RescoreError
+from rescorer.formats.files import PathLike
+from rescorer.formats.names import LATTICE_ENDINGS
+from rescorer.formats.slf import strings
+from rescorer.formats.transcripts import read_transcripts
+from rescorer.lattice.consensus import ConfusionNetwork, confidences, confusion_network
+from rescorer.lattice.graph import Lattice
+from rescorer.lattice.nbest import nbest
+from rescorer.lattice.oracle import oracle
+from rescorer.lattice.paths import best_path, path_words, prune
+from rescorer.words import Word
+
+_TABLE_ENDINGS = (".tsv", ".txt")
+_FAINTEST = 1e-5
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Which parts of an `Outcome` somebody will read."""
+
+    product: bool
+    words: bool
+    confidences: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A lattice or text for the output, words for the one-best, and counts to add up."""
+
+    product: Lattice | str | None
+    words: Sequence[Word] | None
+    counts: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Operation:
+    """By default, pass the lattice on: writing it is what computes its posteriors."""
+
+    endings: ClassVar[tuple[str, ...]] = LATTICE_ENDINGS
+    heading: ClassVar[str] = ""
+    concatenates: ClassVar[bool] = True
+    needs_scores: ClassVar[bool] = True
+
+    @property
+    def inputs(self) -> tuple[PathLike, ...]:
+        """The files that the operation reads, besides lattices."""
+        return ()
+
+    def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
+        product = self.product(lattice) if wanted.product else None
+        words = _words(lattice, best_path(lattice), wanted) if wanted.words else None
+        return Outcome(product, words)
+
+    def product(self, lattice: Lattice) -> Lattice | str:
+        return lattice
+
+
+@dataclass(frozen=True)
+class Best(Operation):
+    """The best path, as a lattice."""
+
+    def product(self, lattice: Lattice) -> Lattice:
+        return prune(lattice, size=0)
+
+
+@dataclass(frozen=True)
+class Prune(Operation):
+    beam: float | None = None
+    posterior: float | None = None
+    density: float | None = None
+
+    def product(self, lattice: Lattice) -> Lattice:
+        return prune(lattice, beam=self.beam, posterior=self.posterior, density=self.density)
+
+
+@dataclass(frozen=True)
+class Mbr(Operation):
+    """The consensus, and its confusion network in SRILM's word-mesh format."""
+
+    endings = (".mesh", ".cn", ".txt")
+
+    def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
+        network = confusion_network(lattice)
+        return Outcome(_mesh(network) if wanted.product else None, network.words())
+
+
+@dataclass(frozen=True)
+class NBest(Operation):
+    """A row for each word string. The acoustic and LM scores are unscaled."""
+
+    n: int = 10
+    endings = _TABLE_ENDINGS
+    heading = "utterance\trank\tscore\tacoustic\tlm\twords\n"
+
+    def product(self, lattice: Lattice) -> str:
+        total, none = lattice.arc_scores(), np.zeros(lattice.n_arcs)
+        columns = total, lattice.scores["acoustic"], lattice.scores.get("lm", none)
+        return "".join(
+            _row(
+                lattice.name, rank, *(f"{c[path].sum():.4f}" for c in columns), _text(lattice, path)
+            )
+            for rank, path in enumerate(nbest(lattice, self.n, total), 1)
+        )
+
+
+@dataclass(frozen=True)
+class Info(Operation):
+    """A row of sizes and scales, of the lattice as it was understood."""
+
+    endings = _TABLE_ENDINGS
+    heading = "utterance\tnodes\tlinks\twords\tseconds\tlinks/s\tlmscale\twdpenalty\tfields\n"
+    needs_scores = False
+
+    def product(self, lattice: Lattice) -> str:
+        seconds, scales = lattice.times[-1] - lattice.times[0], lattice.scales
+        return _row(
+            *(lattice.name, lattice.n_nodes, lattice.n_arcs),
+            np.count_nonzero(np.bincount(lattice.word[lattice.is_word])),
+            *(f"{seconds:.2f}", f"{lattice.n_arcs / seconds if seconds > 0 else math.nan:.1f}"),
+            *(f"{scales.lm:g}", f"{scales.word_penalty:g}"),
+            ",".join([*lattice.scores, *(["alignment"] if lattice.divisions else [])]),
+        )
+
+
+@dataclass(frozen=True)
+class Draw(Operation):
+    """A picture. In a rescored lattice, x1= gives the old best path."""
+
+    endings = (".svg",)
+    concatenates = False
+
+    def product(self, lattice: Lattice) -> str:
+        from rescorer.report.drawing import draw_lattice
+
+        if "x1" not in lattice.scores:
+            return draw_lattice(lattice)
+        old = lattice.with_scores(acoustic=lattice.scores["x1"])
+        return draw_lattice(lattice, best_path(old))
+
+
+@dataclass(frozen=True)
+class Oracle(Operation):
+    """The path closest to the reference. Counts "errors" and "words"."""
+
+    references: Mapping[str, Sequence[Word]]
+    reference_path: PathLike
+    equivalents: tuple[tuple[str, str], ...] = ()
+    endings = _TABLE_ENDINGS
+    heading = "utterance\terrors\treference words\twords\n"
+    needs_scores = False
+
+    @classmethod
+    def against(
+        cls, path: PathLike, names: Sequence[str], equivalents: Sequence[tuple[str, str]] = ()
+    ) -> "Oracle":
+        return cls(read_transcripts(path, names), path, tuple(equivalents))
+
+    @property
+    def inputs(self) -> tuple[PathLike, ...]:
+        return (self.reference_path,)
+
+    @cached_property
+    def _codes(self) -> Mapping[str, int]:
+        from rescorer.evaluation.alignment import Vocabulary
+
+        return Vocabulary(self.equivalents)
+
+    def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
+        if lattice.name not in self.references:
+            problem = f"has no transcript of {lattice.name}; add one, or leave the lattice out"
+            raise RescoreError(problem, self.reference_path)
+
+        def key(word: str) -> str:
+            return "" if (code := self._codes[word]) < 0 else str(code)
+
+        reference = [word.text for word in self.references[lattice.name] if key(word.text)]
+        found = oracle(lattice, reference, key)
+        return Outcome(
+            _row(lattice.name, found.errors, len(reference), _text(lattice, found.path)),
+            path_words(lattice, found.path),
+            {"errors": found.errors, "words": len(reference)},
+        )
+
+
+def _words(lattice: Lattice, path: Ints, wanted: Wanted) -> list[Word]:
+    return path_words(lattice, path, confidences(lattice, path) if wanted.confidences else None)
+
+
+def _text(lattice: Lattice, path: Ints) -> str:
+    return " ".join(word.text for word in path_words(lattice, path))
+
+
+def _row(*cells: object) -> str:
+    return "\t".join(map(str, cells)) + "\n"
+
+
+def _mesh(network: ConfusionNetwork) -> str:
+    lines = []
+    for slot in network.slots():
+        shares = {strings.encode(word.text).decode(): word.confidence or 0 for word in slot}
+        shares["*DELETE*"] = 1 - sum(shares.values())
+        if shares["*DELETE*"] < 1 - _FAINTEST:
+            ranked = sorted(shares.items(), key=lambda pair: -pair[1])
+            cells = (f"{word} {share:.6g}" for word, share in ranked if share >= _FAINTEST)
+            lines.append(f"align {len(lines)} {' '.join(cells)}\n")
+    name = strings.encode(network.lattice.name).decode()
+    return f"name {name}\nnumaligns {len(lines)}\nposterior 1\n{''.join(lines)}"
