@@ -1,0 +1,1 @@
+"""Benchmarks against other toolkits. Run `python -m tools.benchmark --help`."""
