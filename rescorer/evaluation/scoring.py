@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from rescorer.arrays import Ints
 from rescorer.evaluation.alignment import DEFAULT_RULES, HIT, Alignment, Rules, Vocabulary, align
 from rescorer.evaluation.confidence import normalised_cross_entropy
 from rescorer.evaluation.edits import GAP
@@ -82,18 +83,21 @@ class Score:
         missing = set(self.missing)
         return tuple(self.names[k] for k in silent if self.names[k] not in missing)
 
+    def counted_words(self, place: int) -> list[Word]:
+        """Return those words of a hypothesis that have a column in the alignment."""
+        return [word for word in self.hypotheses[place] if self._codes[word.text] != GAP]
+
     @cached_property
-    def words(self) -> list[Word]:
-        """The hypotheses' words that count: one for each column with a hypothesis."""
-        codes = Vocabulary(self.rules.equivalences)
-        return [word for words in self.hypotheses for word in words if codes[word.text] != GAP]
+    def _codes(self) -> Vocabulary:
+        return Vocabulary(self.rules.equivalences)
 
     @cached_property
     def confidence_nce(self) -> float | None:
         """The normalised cross entropy of the confidences, where every word has one."""
         if all(words[0].confidence is None for words in self.hypotheses if words):
             return None
-        confidences = np.array([word.confidence for word in self.words], float)
+        counted = map(self.counted_words, range(len(self.names)))
+        confidences = np.array([word.confidence for words in counted for word in words], float)
         correct = self.alignment.edits[self.alignment.hypothesis != GAP] == HIT
         unknown = np.isnan(confidences).any()
         return None if unknown else normalised_cross_entropy(confidences, correct)
@@ -125,3 +129,20 @@ def score(
     missing = tuple(name for name in references if name not in hypotheses)
     unscored = tuple(name for name in hypotheses if name not in references)
     return Score(tuple(references), heard, alignment, rules, missing, unscored)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """A system's score, and that of its baseline on the same utterances, if there is one."""
+
+    system: Score
+    baseline: Score | None = None
+
+    @cached_property
+    def difference(self) -> Difference | None:
+        return self.system.against(self.baseline) if self.baseline else None
+
+    @cached_property
+    def changes(self) -> Ints:
+        """Each utterance's errors less the baseline's: negative where it was fixed."""
+        return self.system.alignment.errors - (self.baseline or self.system).alignment.errors

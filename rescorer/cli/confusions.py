@@ -1,0 +1,65 @@
+"""`rescore confusions`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rescorer.cli import options
+from rescorer.cli.score import scoring_options
+
+
+@click.command("confusions")
+@scoring_options
+@options.dictionary()
+@click.option(
+    "--out",
+    "outputs",
+    type=options.PATH,
+    metavar="REPORT",
+    multiple=True,
+    help="A .html, .txt, .csv or .json file, or a folder for all four. May be repeated."
+    " [default: text on standard output]",
+)
+@click.option(
+    "--pairs",
+    type=options.PATH,
+    metavar="FILE",
+    help="Write the most confused pairs of phones, for `rescore train --pairs`.",
+)
+@click.option(
+    "--max-pairs",
+    type=click.IntRange(min=1),
+    default=100,
+    show_default=True,
+    metavar="N",
+    help="The most pairs that --pairs gets.",
+)
+@options.audio(help="Audio files, a list or a Kaldi data folder: adds clips to the HTML page.")
+@options.raw_rate()
+@options.speakers()
+def command(
+    reference: Path,
+    hypothesis: Path,
+    dictionary: Path | None,
+    phones: bool,
+    outputs: tuple[Path, ...],
+    **settings: Any,
+) -> None:
+    """Report which phones and words get confused.
+
+    The HTML page is one file, with a heat map, ranked pairs, errors by context and speaker, and
+    examples to read and hear. With --baseline it shows before against after.
+
+    \b
+    Example:
+      rescore confusions --ref dev.trn --hyp dev.mlf --dict task.dic \\
+          --audio wav --out report.html --pairs pairs.txt
+    """
+    from rescorer.pipeline.confusions import report_confusions
+
+    if phones == (dictionary is not None):
+        raise click.UsageError("Give either --dict, or --phones where the labels are phones.")
+    findings = report_confusions(reference, hypothesis, dictionary, outputs or ["-"], **settings)
+    for remark in findings.remarks:
+        click.echo(remark, err=True)

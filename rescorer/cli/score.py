@@ -1,0 +1,94 @@
+"""`rescore score`, and the options that `rescore confusions` shares with it."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rescorer.cli import options
+
+
+def scoring_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that say what is scored and how. Some reach the command as `rules`."""
+
+    @options.reference(required=True)
+    @click.option(
+        "--hyp",
+        "hypothesis",
+        type=options.PATH,
+        metavar="FILE|DIR",
+        required=True,
+        help="What was recognised, in any format of --ref, or as CTM.",
+    )
+    @click.option(
+        "--baseline",
+        type=options.PATH,
+        metavar="FILE|DIR",
+        help="Other hypotheses to compare with, such as the first pass's.",
+    )
+    @options.equivalents()
+    @click.option(
+        "--weights",
+        type=click.Choice(["hresults", "sclite"], case_sensitive=False),
+        default="hresults",
+        show_default=True,
+        help="Whose edit costs and tie rules align the words.",
+    )
+    @click.option(
+        "--skip-missing",
+        is_flag=True,
+        help="Leave out references that have no hypothesis, as HResults does.",
+    )
+    @click.option("--phones", is_flag=True, help="Read and compare phone labels, not words.")
+    @functools.wraps(command)
+    def with_rules(equivalents: tuple[tuple[str, str], ...], weights: str, **others: Any) -> Any:
+        from rescorer.evaluation.alignment import Rules
+        from rescorer.evaluation.edits import HRESULTS, SCLITE
+
+        rules = Rules(equivalents, SCLITE if weights == "sclite" else HRESULTS)
+        return command(rules=rules, **others)
+
+    return with_rules
+
+
+@click.command("score")
+@scoring_options
+@click.option("-t", "--alignments", is_flag=True, help="Show each utterance that has errors.")
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+def command(
+    reference: Path,
+    hypothesis: Path,
+    baseline: Path | None,
+    phones: bool,
+    alignments: bool,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Count word errors, as HResults or sclite does.
+
+    A missing or empty hypothesis counts as errors. With --baseline, a paired bootstrap tells
+    whether the difference is more than chance. See also `rescore confusions`.
+
+    \b
+    Example:
+      rescore score --ref test.trn --hyp rescored.mlf --baseline first.mlf -e O OH
+    """
+    import json
+
+    from rescorer.pipeline.score import score_files
+    from rescorer.report import summary
+
+    if alignments and as_json:
+        raise click.UsageError("--alignments is text; leave out it or --json.")
+    level: Any = "phone" if phones else "word"
+    comparison = score_files(reference, hypothesis, baseline, level=level, **settings)
+    if alignments:
+        click.echo("".join(summary.format_alignments(comparison.system)), nl=False)
+    if as_json:
+        click.echo(json.dumps(summary.score_data(comparison), indent=2))
+    else:
+        click.echo(summary.format_score(comparison), nl=False)
+    for remark in summary.remarks(comparison):
+        click.echo(remark, err=True)

@@ -1,0 +1,55 @@
+"""Scoring files of transcripts."""
+
+from rescorer.errors import RescoreError
+from rescorer.evaluation.alignment import DEFAULT_RULES, Rules
+from rescorer.evaluation.scoring import Comparison, score
+from rescorer.formats.files import PathLike
+from rescorer.formats.labels import Level
+from rescorer.formats.transcripts import Transcripts, read_transcripts
+from rescorer.phones import base_phone, is_silence
+from rescorer.words import Word, is_marker
+
+
+def score_files(
+    reference: PathLike,
+    hypothesis: PathLike,
+    baseline: PathLike | None = None,
+    *,
+    rules: Rules = DEFAULT_RULES,
+    level: Level = "word",
+    skip_missing: bool = False,
+) -> Comparison:
+    """Score hypotheses, and a baseline's, against references of the same names.
+
+    A reference without a hypothesis counts as deleted, unless `skip_missing` is set and neither
+    system has one. Phones are compared without context, stress and silence.
+    """
+    systems = [(hypothesis, read_transcripts(hypothesis, level=level, recognised=True))]
+    names = systems[0][1].keys()
+    if baseline is not None:
+        systems.append((baseline, read_transcripts(baseline, names, level=level, recognised=True)))
+    heard = dict.fromkeys(name for _, system in systems for name in system)
+    said = read_transcripts(reference, heard, level=level)
+    for path, system in systems:
+        if system.keys().isdisjoint(said):
+            raise RescoreError(
+                f"has no utterance in common with {reference}: names such as"
+                f" {next(iter(system), '')!r} here, {next(iter(said), '')!r} there; rename one",
+                path,
+            )
+    if skip_missing:
+        said = {name: words for name, words in said.items() if name in heard}
+    sets = [said, *(system for _, system in systems)]
+    said, *recognised = map(_speech_phones, sets) if level == "phone" else sets
+    return Comparison(*(score(said, system, rules) for system in recognised))
+
+
+def _speech_phones(transcripts: Transcripts) -> Transcripts:
+    return {
+        name: [
+            Word(base_phone(label.text), label.start, label.end, label.confidence)
+            for label in labels
+            if not is_silence(label.text) and not is_marker(label.text)
+        ]
+        for name, labels in transcripts.items()
+    }
