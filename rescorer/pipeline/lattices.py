@@ -81,7 +81,10 @@ def process_lattices(
             return output_in(folder, name, operation.endings[0])
         return None if out is None or gathered else Path(out)
 
-    tasks = [Task(name, path, (path,), output(name)) for name, path in files.items()]
+    tasks = [
+        Task(name, path, (path, *operation.task_inputs(name)), output(name))
+        for name, path in files.items()
+    ]
     inputs = [script, weighting.lm, *operation.inputs]
     protect_inputs([*inputs, *files.values()], [out, one_best] if gathered else [])
     wanted = Wanted(
@@ -127,16 +130,21 @@ class _Job:
     def prepared(self) -> Worker:
         if self.weighting.lm is not None:
             read_lm(self.weighting.lm)
+        self.operation.prepare()
         return self.run
 
     def run(self, task: Task[Path]) -> Result:
-        transcripts, counts = {}, Counter[str]()
+        transcripts, counts, error = {}, Counter[str](), None
+        wanted = replace(self.wanted, path=task.item, name=task.name)
         products: list[Lattice | str] = []
         try:
             for lattice, output in self._lattices(task):
                 if self.weighting.lm is not None:
                     counts[UNKNOWN_TO_LM] += len(unknown_words(lattice, read_lm(self.weighting.lm)))
-                outcome = self.operation(self.weighting.apply(lattice), self.wanted)
+                outcome = self.operation(
+                    self.weighting.apply(self.operation.restore(lattice)), wanted
+                )
+                error = error or outcome.error
                 counts.update(outcome.counts)
                 if outcome.words is not None:
                     transcripts[lattice.name] = outcome.words
@@ -148,10 +156,10 @@ class _Job:
                     products.append(outcome.product)
             if products and task.output is not None:
                 self._write(task.output, products)
-        except RescoreError as error:
-            placed = RescoreError(error.problem, error.path or task.item, error.line)
-            return Result(transcripts, counts, error=str(placed))
-        return Result(transcripts, counts, "" if task.output else _joined(products))
+            text = "" if task.output else _joined(products)
+        except RescoreError as fault:
+            text, error = "", str(RescoreError(fault.problem, fault.path or task.item, fault.line))
+        return Result(transcripts, counts, text, error)
 
     def _lattices(self, task: Task[Path]) -> Iterator[tuple[Lattice, Path | None]]:
         """Yield each lattice under its final name, with its own file if a folder takes them."""

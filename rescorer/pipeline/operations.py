@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -27,20 +28,26 @@ _FAINTEST = 1e-5
 
 @dataclass(frozen=True)
 class Wanted:
-    """Which parts of an `Outcome` somebody will read."""
+    """Which parts of an `Outcome` somebody will read, and for which file, under which name."""
 
     product: bool
     words: bool
     confidences: bool
+    path: Path = Path()
+    name: str = ""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A lattice or text for the output, words for the one-best, and counts to add up."""
+    """A lattice or text for the output, words for the one-best, and counts to add up.
+
+    With an `error` the file counts as failed, but the rest of the outcome is still used.
+    """
 
     product: Lattice | str | None
     words: Sequence[Word] | None
     counts: Mapping[str, int] = field(default_factory=dict)
+    error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,17 @@ class Operation:
     def inputs(self) -> tuple[PathLike, ...]:
         """The files that the operation reads, besides lattices."""
         return ()
+
+    def task_inputs(self, name: str) -> tuple[Path, ...]:
+        """The further files that it reads for the lattice file of this name."""
+        return ()
+
+    def prepare(self) -> None:
+        """Load what all lattices need. Called once a process, or before workers fork."""
+
+    def restore(self, lattice: Lattice) -> Lattice:
+        """Change a lattice as read, before any other LM or scales apply."""
+        return lattice
 
     def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
         product = self.product(lattice) if wanted.product else None

@@ -22,6 +22,11 @@ HEADING = (
     "|---|--:|--:|--:|---|--:|--:|--:|--:|---|"
 )
 
+# An installed package has its bytecode. Without it, every start would cost a second more.
+_ENVIRONMENT = {
+    name: text for name, text in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"
+}
+
 # A child's peak memory starts at its parent's, so a small process stands between us and it.
 _LAUNCHER = """
 import os, sys, time
@@ -76,7 +81,9 @@ def run(*command: object, cores: int = 1, repeats: int = 1) -> Measurement:
     for _ in range(repeats):
         with tempfile.NamedTemporaryFile("r") as report:
             launch = [sys.executable, "-IS", "-c", _LAUNCHER, report.name, cores, *command]
-            done = subprocess.run(list(map(str, launch)), capture_output=True, check=False)
+            done = subprocess.run(
+                list(map(str, launch)), capture_output=True, env=_ENVIRONMENT, check=False
+            )
             if done.returncode:
                 raise RuntimeError(f"{command} failed:\n{done.stderr.decode(errors='replace')}")
             seconds, cpu_seconds, peak_mb = map(float, report.read().split())
