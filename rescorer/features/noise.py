@@ -20,6 +20,7 @@ MIN_SNR_DB, MAX_SNR_DB = -15.0, 60.0
 _PINK_CORNER = 1 / 800  # In cycles a sample, 20 Hz at 16 kHz. Pink noise is flat below it.
 _FRAME = 256
 _BAND_BINS = 16
+_RUMBLE_BINS = 2  # These change too slowly for neighbouring frames to be independent.
 _NEIGHBOURS = 3
 _QUIET_SHARE = 0.15
 _MAX_FRAMES = 1 << 14
@@ -97,7 +98,7 @@ def estimate_noise(samples: Floats) -> Noise:
     transform = np.fft.rfft(frames * taper)
     power = (transform.real**2 + transform.imag**2) / (taper @ taper)
     firsts = np.arange(0, _FRAME // 2, _BAND_BINS)
-    bands = np.add.reduceat(power, firsts, axis=1)
+    bands = np.add.reduceat(power, np.maximum(firsts, _RUMBLE_BINS), axis=1)
     inner = len(frames) - 2 * _NEIGHBOURS
     around = sum(bands[k : k + inner] for k in range(2 * _NEIGHBOURS + 1) if k != _NEIGHBOURS)
     count = math.ceil(_QUIET_SHARE * inner)

@@ -176,7 +176,7 @@ class Machine:
         sums = np.repeat(biases[:, None], len(rows), axis=1)
         for tile in tiles:
             gram = self.kernel.gram(prepared, self._prepared[tile.vectors])
-            sums[tile.columns] += tile.weights.T @ gram.T
+            sums[tile.columns] += (gram @ tile.weights).T
         return sums.T
 
     def _terms(self, chosen: Ints) -> tuple[Ints, Ints]:

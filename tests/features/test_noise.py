@@ -4,7 +4,7 @@ import pytest
 from rescorer.errors import RescoreError
 from rescorer.features.noise import MAX_SNR_DB, add_noise, draw_noise, estimate_noise
 
-TIME = np.arange(64_000) / 16_000
+TIME = np.arange(256_000) / 16_000
 BURSTS = (np.sin(2 * np.pi * 440 * TIME) * (TIME % 1 < 0.6)).astype(np.float32)
 
 
