@@ -184,7 +184,7 @@ def _decode(audio: Audio, sound: Any) -> Floats:
     position, last = _span(audio, sound)
     if position:
         sound.seek(position)
-    blocks = [np.zeros(0, np.float32)]
+    blocks: list[Any] = [np.zeros(0, np.float32)]
     while position < last:
         count = min(last - position, _BLOCK_FRAMES // sound.channels)
         block = sound.read(count, "float32", always_2d=True)

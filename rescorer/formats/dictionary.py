@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from rescorer.errors import RescoreError
 from rescorer.formats.files import PathLike, read_text
+from rescorer.formats.htk_strings import unescape
 from rescorer.phones import base_phone, is_silence
 from rescorer.words import fold, is_marker, without_variant
 
@@ -20,8 +21,8 @@ Pronunciation: TypeAlias = tuple[str, ...]
 ENGLISH = "en-us"
 MAX_PHONES = 1000
 
+_MOST_LOOK_UPS = 5000  # Beyond this, one pass over the file is quicker.
 _HEAD = re.compile(r'"((?:\\.|[^"\\])+)"(?=\s|$)|((?:\\.|\S)+)')
-_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 _NUMBER = re.compile(r"[-+]?(\d+\.\d*|\.\d+|\d+(?=e)|[01]$)(e[-+]?\d+)?", re.IGNORECASE)
 _OUTPUT = re.compile(r"\s*\[([^\]]*)\](?=\s+[^\s#])|\s*\[()\]")
 
@@ -105,7 +106,7 @@ def parse_dictionary(
         if not head or line.startswith((";;", "#")):
             continue
         try:
-            spelling = _unescape(head[1] or head[2])
+            spelling = unescape(head[1] or head[2])
             word = without_variant(spelling)
             if wanted is None or fold(word) in wanted:
                 variant = int(spelling[len(word) + 1 : -1] or 0)
@@ -138,8 +139,9 @@ def pocketsphinx_file(name: str) -> Path:
 def english_dictionary(words: Iterable[str] | None = None) -> Dictionary:
     """Return the CMU dictionary that PocketSphinx installs; or just `words`, in milliseconds."""
     text = _english_text()
-    if words is None:
-        return parse_dictionary(text)
+    wanted = None if words is None else dict.fromkeys(map(fold, words))
+    if wanted is None or len(wanted) > _MOST_LOOK_UPS:
+        return parse_dictionary(text, words=wanted)
 
     def line_start(offset: int) -> int:
         return text.rfind("\n", 0, offset) + 1
@@ -149,7 +151,7 @@ def english_dictionary(words: Iterable[str] | None = None) -> Dictionary:
         return without_variant(text[start : text.index(" ", start)])
 
     lines = []
-    for word in dict.fromkeys(map(fold, words)):  # The file is sorted by word.
+    for word in wanted:  # The file is sorted by word.
         first = last = bisect.bisect_left(range(len(text)), word, key=word_at)
         while last < len(text) and word_at(last) == word:
             last = text.index("\n", last) + 1
@@ -160,16 +162,6 @@ def english_dictionary(words: Iterable[str] | None = None) -> Dictionary:
 @cache
 def _english_text() -> str:
     return read_text(pocketsphinx_file("cmudict-en-us.dict")).strip() + "\n"
-
-
-def _unescape(word: str) -> str:
-    if "\\" not in word:
-        return word
-
-    def character(match: re.Match[bytes]) -> bytes:
-        return bytes([int(match[1], 8)]) if len(match[1]) == 3 else match[1]
-
-    return _ESCAPE.sub(character, word.encode()).decode()
 
 
 def _entry(word: str, rest: str) -> Entry:

@@ -31,3 +31,8 @@ def utterance_name(path: PathLike) -> str:
         name = name[:dot]
     timit = _TIMIT.fullmatch(f"{folders[-1]}/{name}") if folders else None
     return "_".join(timit.groups()) if timit else name
+
+
+def is_lattice_name(name: str) -> bool:
+    """Whether a file's name ends as a lattice's does, gzipped or not."""
+    return name.lower().removesuffix(".gz").endswith(LATTICE_ENDINGS)

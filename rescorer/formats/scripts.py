@@ -171,7 +171,7 @@ def _segment(
     try:
         name, key, first, last, *rest = line.split()
         start, end = float(first), float(last)
-        (channel,) = [int(field) for field in rest] or [None]
+        channel = int(" ".join(rest)) if rest else None
     except ValueError:
         raise RescoreError(
             f"expected UTTERANCE RECORDING START END [CHANNEL], not {line!r}", path, number

@@ -1,14 +1,15 @@
 """Finding lattices and audio, and pairing them by utterance name."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rescorer.errors import RescoreError
 from rescorer.formats.audio import Audio
 from rescorer.formats.files import STANDARD_STREAM, PathLike
-from rescorer.formats.names import AUDIO_ENDINGS, FEATURE_ENDINGS, LATTICE_ENDINGS, utterance_name
+from rescorer.formats.folders import walk
+from rescorer.formats.names import AUDIO_ENDINGS, FEATURE_ENDINGS, is_lattice_name, utterance_name
 from rescorer.formats.scripts import read_audio_list, read_script
 
 LIST_ENDINGS = (".scp", ".list", ".lst", ".flist", ".txt")
@@ -51,7 +52,7 @@ def find_lattices(source: PathLike | None, script: PathLike | None = None) -> di
     if source is not None:
         paths = [Path(source)]
         if paths[0].is_dir():
-            paths = [path for path in _walk(paths[0]) if _is_lattice(path.name)]
+            paths = [path for path in walk(paths[0]) if is_lattice_name(path.name)]
         elif os.fspath(source) != STANDARD_STREAM:
             _require(paths[0])
         found += [(utterance_name(path), path) for path in paths]
@@ -107,7 +108,7 @@ def pair_audio(
     for name, lattice in lattices.items():
         folder = lattice.parent
         if found is None and folder not in beside:
-            beside[folder] = _by_name(_folder_audio(_walk(folder, deep=False), raw_rate), folder)
+            beside[folder] = _by_name(_folder_audio(walk(folder, deep=False), raw_rate), folder)
         missing = Utterance(name, searched=Path(source or folder.absolute()))
         utterance = (found or beside[folder]).get(name, missing)
         utterances.append(replace(utterance, name=name, lattice=lattice))
@@ -119,30 +120,8 @@ def _require(path: Path) -> None:
         raise RescoreError("there is no such file or folder", path)
 
 
-def _is_lattice(file_name: str) -> bool:
-    return file_name.lower().removesuffix(".gz").endswith(LATTICE_ENDINGS)
-
-
 def _is_recording(source: Path) -> bool:
     return not source.is_dir() and source.suffix.lower() not in LIST_ENDINGS
-
-
-def _walk(folder: Path, deep: bool = True) -> Iterator[Path]:
-    """A tree's files in sorted order, hidden ones aside. Links are followed, each folder once."""
-
-    def refuse(error: OSError) -> None:
-        if deep:
-            raise RescoreError(f"cannot be searched: {error.strerror}", error.filename)
-
-    seen = set()
-    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        here = Path(parent)
-        if (real := here.resolve()) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if deep and not name.startswith("."))
-        yield from (here / name for name in sorted(files) if not name.startswith("."))
 
 
 def _source_audio(source: Path, raw_rate: int | None) -> list[tuple[str, Audio]]:
@@ -152,7 +131,7 @@ def _source_audio(source: Path, raw_rate: int | None) -> list[tuple[str, Audio]]
     listing = source / "wav.scp" if source.is_dir() else source
     if listing.exists():
         return read_audio_list(listing, raw_rate)
-    return _folder_audio(_walk(source), raw_rate)
+    return _folder_audio(walk(source), raw_rate)
 
 
 def _folder_audio(paths: Iterable[Path], raw_rate: int | None) -> list[tuple[str, Audio]]:

@@ -1,0 +1,106 @@
+"""`rescore decode`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rescorer.cli import options
+from rescorer.cli.batch_options import batch_options, close_batch
+
+if TYPE_CHECKING:
+    from rescorer.pipeline.tasks import Batch
+
+_POSITIVE = options.Finite(min=0, min_open=True)
+
+
+@click.command("decode")
+@options.audio()
+@options.audio_script()
+@options.raw_rate()
+@click.option(
+    "--out",
+    type=options.PATH,
+    metavar="DIR|FILE",
+    help="A folder for the lattices or, for one utterance, a .lat file.",
+)
+@options.one_best()
+@click.option(
+    "--engine",
+    type=click.Choice(["pocketsphinx", "builtin"]),
+    help="PocketSphinx's English model, or the phone HMMs of --model. "
+    "[default: builtin with --model or --phone-loop, else pocketsphinx]",
+)
+@options.model()
+@options.dictionary()
+@click.option(
+    "-w",
+    "--grammar",
+    type=options.PATH,
+    metavar="FILE",
+    help="What may be said: an HParse or JSGF grammar, or an HTK word network.",
+)
+@click.option("--word-loop", is_flag=True, help="Allow the dictionary's words in any order.")
+@click.option("--phone-loop", is_flag=True, help="Recognize phones, with a bigram.")
+@options.lm(help="An n-gram model: ARPA, a PocketSphinx binary model, or en-us.")
+@click.option(
+    "--bigram",
+    type=options.PATH,
+    metavar="FILE",
+    help="Transcripts from which to estimate the loop's bigram.",
+)
+@options.lm_scale()
+@options.word_penalty()
+@options.acoustic_scale()
+@click.option(
+    "-t",
+    "--beam",
+    type=_POSITIVE,
+    help="The search beam, as a natural log. [default: 110.5 for pocketsphinx, 250 for builtin]",
+)
+@click.option(
+    "--lattice-beam",
+    type=options.Finite(min=0),
+    help="Keep the paths within this of the best. [default: all for pocketsphinx, 120 for builtin]",
+)
+@click.option(
+    "--density",
+    type=_POSITIVE,
+    help="Keep at most this many arcs a second. [default: 1000 for pocketsphinx, 400 for builtin]",
+)
+@batch_options
+def command(
+    audio: Path | None,
+    script: Path | None,
+    raw_rate: int | None,
+    out: Path | None,
+    one_best: Path | None,
+    word_loop: bool,
+    phone_loop: bool,
+    batch: "Batch",
+    **settings: Any,
+) -> None:
+    """Recognize audio, for lattices to rescore.
+
+    With neither --out nor --one-best, the words are printed.
+
+    \b
+    Examples:
+      rescore decode --audio wav --out lattices --one-best first.trn
+      rescore decode --audio wav --out lattices --grammar digits.jsgf
+      rescore decode --audio wav --out lattices --model task.model --word-loop
+    """
+    from rescorer.pipeline.decode import ARCS, SECONDS, decode
+    from rescorer.pipeline.first_pass import FirstPass
+
+    if word_loop and phone_loop:
+        raise click.UsageError("Give --word-loop or --phone-loop, not both.")
+    first_pass = FirstPass(
+        loop="phone" if phone_loop else "word" if word_loop else None, **settings
+    )
+    words = one_best or (None if out else "-")
+    summary = decode(
+        audio, out, first_pass, script=script, raw_rate=raw_rate, one_best=words, batch=batch
+    )
+    seconds, arcs = summary.counts.get(SECONDS, 0), summary.counts.get(ARCS, 0)
+    close_batch(summary, "Decoded", f"{seconds:,.0f} s of audio", f"{arcs:,.0f} arcs")

@@ -1,0 +1,239 @@
+"""The built-in recognizer: monophone HMMs over a word network, giving lattices with phone times."""
+
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from rescorer.arrays import Bools, Floats, Ints
+from rescorer.errors import RescoreError
+from rescorer.features.frames import FRAME_RATE, to_seconds
+from rescorer.formats.dictionary import Dictionary
+from rescorer.hmm.chains import align_chains
+from rescorer.hmm.forced import log_transitions, states_of
+from rescorer.hmm.models import SILENCE, STATES, PhoneModels
+from rescorer.hmm.network import MAX_LINKS, WordNetwork
+from rescorer.hmm.search import Exits, SearchGraph, link_exits, search
+from rescorer.lattice.divisions import Divisions
+from rescorer.lattice.graph import NULL, Lattice, Scales, connect
+from rescorer.phones import is_silence
+from rescorer.words import is_marker
+
+MAX_EXITS = 1 << 26
+_TIE = 1e-4  # Rounding must not push the best path itself out of the lattice beam.
+
+
+@dataclass(frozen=True)
+class Beams:
+    """How much to keep: by acoustic log likelihood below the best, and in arcs a second."""
+
+    search: float = 250.0
+    lattice: float = 120.0
+    density: float = 400.0
+
+
+class _Unit(NamedTuple):
+    """A node of the search: a pronunciation, a pause (`NULL` with a phone) or a null."""
+
+    word: str = NULL
+    phones: tuple[int, ...] = ()
+    variant: int = 0
+    log_probability: float = 0.0
+
+    @property
+    def is_speech(self) -> bool:
+        return any(phone != SILENCE for phone in self.phones)
+
+
+class Recognizer:
+    """A Viterbi beam search. A pause may come first, and after any word.
+
+    The lattice holds, for each word and frame where it may end, the word's best start, linked to
+    every word that may end just there and come before it.
+    """
+
+    def __init__(
+        self,
+        models: PhoneModels,
+        network: WordNetwork,
+        dictionary: Dictionary,
+        scales: Scales,
+        beams: Beams = Beams(),
+    ) -> None:
+        if scales.acoustic <= 0:
+            raise RescoreError("the acoustic scale of a first pass must be above 0")
+        self.models, self.scales, self.beams = models, scales, beams
+        choices = _pronunciations(network.vocabulary, dictionary, models)
+        units, source, target, lm = _expand(network, choices)
+        rank = _ranks(np.array([not unit.phones for unit in units]), source, target, lm)
+        self._units = [units[node] for node in np.unique(rank, return_index=True)[1]]
+        source, target = rank[source], rank[target]
+        links = np.flatnonzero((source != target) | (source < sum(bool(u.phones) for u in units)))
+        links = links[np.argsort(source[links], kind="stable")]
+        source, target, self._lm = source[links], target[links], lm[links]
+
+        own = [
+            scales.pronunciation * unit.log_probability + scales.word_penalty * (unit.word != NULL)
+            for unit in self._units
+        ]
+        self._graph = SearchGraph(
+            spoken=sum(bool(unit.phones) for unit in self._units),
+            state_offsets=STATES * np.cumsum([0, *(len(unit.phones) for unit in self._units)]),
+            states=states_of(np.array([phone for unit in self._units for phone in unit.phones])),
+            link_offsets=np.searchsorted(source, np.arange(len(self._units) + 1)),
+            target=target,
+            weight=(scales.lm * self._lm + np.array(own)[target]) / scales.acoustic,
+        )
+
+    def decode(self, features: Floats, name: str = "") -> Lattice | None:
+        """Recognize (frames, features) observations. None if no sentence fits into them."""
+        scores = self.models.log_likelihoods(features)
+        if (exits := self._search(scores)) is None:
+            return None
+        arcs = self._link(exits)
+        kept, ends = np.unique(arcs[:, :2], return_inverse=True)
+        source, target = ends.reshape(-1, 2).T
+        frames = np.searchsorted(exits.offsets, kept, "right") - 1
+        units = [self._units[node] for node in exits.node[kept]]
+        arc_scores = {"acoustic": exits.acoustic[kept][target], "lm": self._lm[arcs[:, 2]]}
+        if any(unit.log_probability for unit in units):
+            arc_scores["pronunciation"] = np.array([u.log_probability for u in units])[target]
+        vocabulary, words = np.unique([unit.word for unit in units], return_inverse=True)
+        draft = Lattice(
+            name=name,
+            times=to_seconds(frames),
+            source=source,
+            target=target,
+            word=words[target],
+            variant=np.array([unit.variant for unit in units])[target],
+            vocabulary=tuple(vocabulary.tolist()),
+            scores=arc_scores,
+            scales=self.scales,
+            divisions=self._divisions(scores, units, exits.start[kept], frames).take(target),
+        )
+        return connect(draft)
+
+    def _search(self, scores: Floats) -> Exits | None:
+        """Search within the beam; without one, if that leaves no path to the network's end."""
+        frames, nodes = len(scores), len(self._units)
+        exits = Exits.empty(frames, min((frames + 1) * nodes, MAX_EXITS))
+        for beam in (float(self.beams.search), np.inf):
+            if not search(self._graph, scores, *log_transitions(self.models.stay), beam, exits):
+                raise RescoreError(
+                    f"the search passed its limit of {MAX_EXITS:,} word ends; "
+                    "narrow --beam, or cut the recording into spans"
+                )
+            first, last = exits.offsets[-2:]
+            if first < last and exits.node[last - 1] == nodes - 1:
+                return exits
+        return None
+
+    def _link(self, exits: Exits) -> Ints:
+        """Return the lattice's arcs, narrowing its beam until they are few enough."""
+        seconds = max(len(exits.offsets) / FRAME_RATE, 1)
+        arcs = np.empty((int(min(self.beams.density * seconds + 1, MAX_EXITS)), 3), np.int64)
+        beam = float(self.beams.lattice)
+        while (found := link_exits(self._graph, exits, beam + _TIE, arcs)) < 0:
+            if beam > 1:
+                beam *= 0.85
+            else:  # The best paths alone are more than were asked for.
+                arcs = np.empty((2 * len(arcs), 3), np.int64)
+        return arcs[:found]
+
+    def _divisions(self, scores: Floats, units: list[_Unit], starts: Ints, ends: Ints) -> Divisions:
+        """Align each unit to its span again, for the search keeps no phone boundaries."""
+        sizes = np.array([len(unit.phones) for unit in units])
+        phones = [phone for unit in units for phone in unit.phones]
+        spoken, edges = sizes > 0, np.cumsum([0, *sizes[sizes > 0]])
+        # A state is left once whatever its length, so its self-loop is all that matters here.
+        staying = scores + log_transitions(self.models.stay)[0]
+        chains = states_of(np.array(phones)), STATES * edges, starts[spoken], ends[spoken]
+        begins = align_chains(staying, *chains)[1][::STATES]
+        finishes = np.roll(begins, -1)
+        finishes[edges[1:] - 1] = ends[spoken]
+        labels = [self.models.phones[phone] for phone in phones]
+        timed = zip(labels, to_seconds(finishes - begins).tolist(), strict=True)
+        return Divisions.of(islice(timed, size) for size in sizes.tolist())
+
+
+def _pronunciations(
+    words: list[str], dictionary: Dictionary, models: PhoneModels
+) -> dict[str | None, list[_Unit]]:
+    """Each word's ways to be said. A marker that the dictionary lacks, such as <s>, is a null."""
+    choices: dict[str | None, list[_Unit]] = {None: [_Unit()]}
+    for word in words:
+        entries = dictionary.entries([word])
+        choices[word] = [
+            _Unit(
+                word if entry.output is None or is_marker(word) else entry.output or NULL,
+                tuple(SILENCE if is_silence(p) else models.index[p] for p in entry.phones),
+                variant,
+                float(np.log(entry.probability)),
+            )
+            for variant, entry in enumerate(entries, 1)
+            if all(phone in models.index or is_silence(phone) for phone in entry.phones)
+        ] or [_Unit()] * is_marker(word)
+    if missing := [word for word in words if not choices[word]]:
+        raise RescoreError(
+            f"{len(missing)} word(s) have no pronunciation in the model's phones "
+            f"({' '.join(models.phones)}), such as {', '.join(missing[:5])}; give them with --dict"
+        )
+    return choices
+
+
+def _expand(
+    network: WordNetwork, choices: dict[str | None, list[_Unit]]
+) -> tuple[list[_Unit], Ints, Ints, Floats]:
+    """Give each pronunciation and each pause a node. The first node starts, and the last ends."""
+    pause = _Unit(phones=(SILENCE,))
+    units, inner = [_Unit(), pause], [(0, 1)]
+    # For each network node, and for a new start and end: where its units begin, and how many
+    # of them can be entered. All of them can be left.
+    first, entries = [], []
+    for word in network.words:
+        first.append(len(units))
+        entries.append(len(choices[word]))
+        spoken = [node for node, unit in enumerate(choices[word], len(units)) if unit.is_speech]
+        units += choices[word] + [pause] * bool(spoken)
+        inner += [(node, len(units) - 1) for node in spoken]
+    start, end = len(first), len(first) + 1
+    leaving = np.append(np.diff([*first, len(units)]), [2, 1])
+    begin, entering = np.array([*first, 0, len(units)]), np.array([*entries, 1, 1])
+    units.append(_Unit())
+
+    source = np.append(network.source, [start, network.end])
+    target = np.append(network.target, [network.start, end])
+    copies = leaving[source] * entering[target]
+    if copies.sum() > MAX_LINKS:
+        raise RescoreError(f"the network has more links than the limit of {MAX_LINKS:,}; shrink it")
+    link = np.repeat(np.arange(len(copies)), copies)
+    copy = np.arange(len(link)) - (np.cumsum(copies) - copies)[link]
+    left, entered = np.divmod(copy, entering[target[link]])
+    into_pauses = np.array(inner).T
+    return (
+        units,
+        np.append(begin[source[link]] + left, into_pauses[0]),
+        np.append(begin[target[link]] + entered, into_pauses[1]),
+        np.append(np.append(network.log_probability, [0, 0])[link], np.zeros(len(inner))),
+    )
+
+
+def _ranks(is_null: Bools, source: Ints, target: Ints, lm: Floats) -> Ints:
+    """Number the nodes as `SearchGraph` wants them. Nulls that form a cycle become one."""
+    silent = is_null[source] & is_null[target]
+    source, target, count = source[silent], target[silent], len(is_null)
+    links = coo_array((np.ones(len(source)), (source, target)), (count, count))
+    group = connected_components(links, connection="strong")[1]
+    cyclic = group[source] == group[target]
+    if lm[silent][cyclic].any():
+        raise RescoreError("the network has a cycle with probabilities but no word; remove it")
+    sorter: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(group[is_null].tolist(), ()))
+    for before, after in zip(group[source[~cyclic]], group[target[~cyclic]], strict=True):
+        sorter.add(after, before)
+    nulls = [each for each in sorter.static_order() if each not in (group[0], group[-1])]
+    order = np.array([*group[~is_null], group[0], *nulls, group[-1]])
+    return np.argsort(order)[group]

@@ -1,0 +1,73 @@
+"""A first pass over audio, for those who have no lattices yet."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+from rescorer.errors import RescoreError
+from rescorer.formats.audio import read_audio
+from rescorer.formats.files import STANDARD_STREAM, PathLike
+from rescorer.formats.names import is_lattice_name
+from rescorer.formats.slf.writer import as_written, write_lattice
+from rescorer.formats.utterances import Utterance, find_audio
+from rescorer.lattice.consensus import confidences
+from rescorer.lattice.paths import best_path, path_words
+from rescorer.pipeline.batch import run_batch
+from rescorer.pipeline.first_pass import Engine, FirstPass
+from rescorer.pipeline.outputs import output_in
+from rescorer.pipeline.tasks import Batch, Result, Summary, Task, Worker
+
+SECONDS, ARCS = "seconds", "arcs"
+
+
+def decode(
+    audio: PathLike | None,
+    out: PathLike | None = None,
+    settings: FirstPass | None = None,
+    *,
+    script: PathLike | None = None,
+    raw_rate: int | None = None,
+    one_best: PathLike | None = None,
+    batch: Batch | None = None,
+) -> Summary:
+    """Recognize an audio file, a folder's tree or a list, and the audio that `script` lists.
+
+    `out` is a folder for the lattices or, for one utterance, a `.lat` file. `one_best` takes the
+    words. The summary counts `SECONDS` of audio and `ARCS`.
+    """
+    settings, utterances = settings or FirstPass(), find_audio(audio, script, raw_rate)
+    name = os.fspath(out or "")
+    is_file = name == STANDARD_STREAM or (is_lattice_name(name) and not Path(name).is_dir())
+    if is_file and len(utterances) > 1:
+        raise RescoreError(f"cannot hold {len(utterances)} lattices; give a folder as --out", out)
+    folder = None if out is None or is_file else Path(out)
+    tasks = [
+        Task(
+            each.name,
+            each,
+            tuple(recording.path for recording in each.recordings),
+            output_in(folder, each.name, ".lat") if folder else Path(name) if is_file else None,
+        )
+        for each in utterances.values()
+    ]
+    inputs = [audio if audio and Path(audio).is_file() else None, script, *settings.files]
+    setup = partial(_prepare, settings)
+    return run_batch(setup, tasks, batch, inputs=inputs, folder=folder, one_best=one_best)
+
+
+def _prepare(settings: FirstPass) -> Worker:
+    return partial(_decode_one, settings.load())
+
+
+def _decode_one(engine: Engine, task: Task[Utterance]) -> Result:
+    audio = task.item.audio
+    samples = read_audio(audio, engine.rate)
+    try:
+        lattice = as_written(engine.lattice(samples, task.name))
+    except RescoreError as error:
+        raise RescoreError(error.problem, error.path or audio.path, error.line) from None
+    if task.output is not None:
+        write_lattice(task.output, lattice)
+    path = best_path(lattice)
+    words = path_words(lattice, path, confidences(lattice, path))
+    return Result({task.name: words}, {SECONDS: len(samples) / engine.rate, ARCS: lattice.n_arcs})
