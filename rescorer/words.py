@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _MARKER = re.compile(
@@ -26,6 +27,12 @@ class Word:
     confidence: float | None = None
 
 
+@lru_cache(maxsize=1 << 18)
+def bare_word(text: str) -> Word:
+    """Return a word without times. All its uses share one record, which saves time and memory."""
+    return Word(text)
+
+
 def without_variant(word: str) -> str:
     """Drop the number of a pronunciation.
 
@@ -44,6 +51,7 @@ def fold(word: str) -> str:
     return unicodedata.normalize("NFC", without_variant(word).casefold())
 
 
+@lru_cache(maxsize=1 << 16)
 def is_marker(word: str) -> bool:
     """Tell whether a label is a null, a sentence's end, silence or a filler. `<unk>` is a word."""
     return _MARKER.fullmatch(fold(word)) is not None

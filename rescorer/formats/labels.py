@@ -1,15 +1,17 @@
 """HTK's label lines, `[start [end]] name [score] {name [score]}`, in MLF, .lab and TIMIT files."""
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import gt
 from typing import Literal, NamedTuple, TypeAlias
 
 from rescorer.errors import RescoreError
 from rescorer.formats.files import PathLike
 from rescorer.formats.htk_strings import quote, split_fields
 from rescorer.phones import is_silence
-from rescorer.words import Word
+from rescorer.words import Word, bare_word
 
 Level: TypeAlias = Literal["word", "phone"]
 
@@ -18,15 +20,19 @@ TIMIT_TICKS = 16_000
 ALTERNATIVE = "///"
 
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
+_NAME = r"""[^\s"'\\#/;][^\s\\]*+"""
+_TIMED = rf"[0-9]{{1,14}}+ [0-9]{{1,14}}+ {_NAME}"
+_PLAIN = re.compile(rf"(?:{_NAME}\n)++|(?:{_TIMED}\n)++|(?:{_TIMED} -?[0-9]++\.[0-9]++\n)++")
 _STATE = re.compile(r"(.+)\[(\d{1,3})\]")
 _NEEDS_QUOTES = re.compile(r"""^[-+.\d'"#/;]|[\s\\]""")
 _MAX_TICKS = 1e15
-_SHORTEST_TICKS = 50_000  # Fractional times that all lie below this, 5 ms, are meant as seconds.
+_SHORTEST_TICKS = 50_000  # A fractional time below this, 5 ms, is meant as seconds.
 
 
 class _Line(NamedTuple):
     """A line's names and scores run from the lowest level (state or phone) up to the word."""
 
+    fields: list[str]
     start: float | None
     end: float | None
     names: list[str]
@@ -41,6 +47,8 @@ def parse_labels(
     Words are the highest level, and phones the one below it, or the only one. Scores count as
     confidences where all are probabilities. A lone line without times is a sentence.
     """
+    if (plain := _plain_labels("\n".join([*lines, ""]), len(lines), ticks)) is not None:
+        return _merge_states(plain) if level == "phone" else plain
     parsed = []
     for number, text in enumerate(lines, first_line):
         if (text := text.strip()) == ALTERNATIVE:
@@ -55,9 +63,9 @@ def parse_labels(
                 raise RescoreError(f"{error}; correct the line", path, number) from None
     if not parsed:
         return []
-    if len(parsed) == 1 and parsed[0].end is None and len(parsed[0].names) > 1:
-        sentence = next(text for text in lines if text.strip() and text[0] not in "#;")
-        return [Word(text) for text, _ in split_fields(sentence)]
+    first, *others = parsed
+    if not others and first.end is None and (first.names[1:] or first.fields[-1].isdigit()):
+        return list(map(bare_word, first.fields))
     depth = max(len(line.names) for line in parsed)
     words = _words_at(parsed, max(0, depth - (1 if level == "word" else 2)), level)
     return _merge_states(words) if level == "phone" else words
@@ -76,6 +84,26 @@ def _ticks(seconds: float) -> int:
     return round(seconds * 10_000) * (HTK_TICKS // 10_000)
 
 
+def _plain_labels(text: str, count: int, ticks: int) -> list[Word] | None:
+    """Read lines of one level and one layout by columns, ten times faster than one by one."""
+    if not count or not _PLAIN.fullmatch(text):
+        return None
+    fields = text.split()
+    width = len(fields) // count
+    if width == 1:
+        return list(map(bare_word, fields))
+    starts, ends = ([int(field) / ticks for field in fields[k::width]] for k in (0, 1))
+    if any(map(gt, starts, ends)):
+        return None
+    confidences = _confidences(list(map(float, fields[3::4])) if width == 4 else [None] * count)
+    return list(map(Word, map(sys.intern, fields[2::width]), starts, ends, confidences))
+
+
+def _confidences(scores: Sequence[float | None]) -> Sequence[float | None]:
+    probable = any(scores) and all(score is not None and 0 <= score <= 1 for score in scores)
+    return scores if probable else [None] * len(scores)
+
+
 def _parse_line(text: str, ticks: int) -> _Line:
     fields = split_fields(text)
     numbers = [
@@ -88,8 +116,8 @@ def _parse_line(text: str, ticks: int) -> _Line:
         raise ValueError(f"the times {text} have no label")
     if times and not 0 <= times[0] <= times[-1] < _MAX_TICKS:
         raise ValueError(f"{fields[0][0]} to {fields[len(times) - 1][0]} is no span of time")
-    if times and times[0] % 1 and times[-1] < _SHORTEST_TICKS:
-        raise ValueError(f"{fields[0][0]} looks like seconds, but times count 1/{ticks:,} s")
+    if times and times[-1] % 1 and times[-1] < _SHORTEST_TICKS:
+        raise ValueError(f"{times[-1]} looks like seconds, but times count 1/{ticks:,} s")
     names: list[str] = []
     scores: list[float | None] = []
     for (field, _), number in zip(fields[len(times) :], numbers[len(times) :], strict=True):
@@ -99,7 +127,7 @@ def _parse_line(text: str, ticks: int) -> _Line:
             names.append(field)
             scores.append(None)
     start, end, *_ = *(time / ticks for time in times), None, None
-    return _Line(start, end, names, scores)
+    return _Line([field for field, _ in fields], start, end, names, scores)
 
 
 def _words_at(lines: list[_Line], rank: int, level: Level) -> list[Word]:
@@ -107,16 +135,16 @@ def _words_at(lines: list[_Line], rank: int, level: Level) -> list[Word]:
 
     A word does not last through the silence that follows it.
     """
-    scores = [line.scores[rank] for line in lines if rank < len(line.names)]
-    confident = any(scores) and all(score is not None and 0 <= score <= 1 for score in scores)
+    confidences = iter(
+        _confidences([line.scores[rank] for line in lines if rank < len(line.names)])
+    )
     words: list[Word] = []
     sounding = True
     for line in lines:
         if level == "word" and 0 < rank <= len(line.names):
             sounding = not is_silence(line.names[rank - 1].partition("[")[0])
         if rank < len(line.names):
-            confidence = line.scores[rank] if confident else None
-            words.append(Word(line.names[rank], line.start, line.end, confidence))
+            words.append(Word(line.names[rank], line.start, line.end, next(confidences)))
         elif words and sounding:
             words[-1] = replace(words[-1], end=line.end)
     return words

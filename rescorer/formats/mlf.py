@@ -22,7 +22,7 @@ _PATTERN = re.compile(
     re.VERBOSE,
 )
 _ENDING = re.compile(r"\.(\*|[A-Za-z]\w{0,3})$")
-_NEXT_PATTERN = re.compile(r"""\.(lab|rec)["']""")
+_NEXT_PATTERN = re.compile(r"""^(["']).*\.(lab|rec)\1$""", re.MULTILINE)
 _FOLDER_SIGN = re.compile(r"\\(?![0-3][0-7]{2}|[\\\"' ])")
 
 

@@ -1,7 +1,10 @@
 """Transcripts in and out: telling the formats apart, and naming their utterances."""
 
+import gc
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -17,6 +20,7 @@ Transcripts: TypeAlias = dict[str, list[Word]]
 
 _WRITERS = {".mlf": mlf.format_entry, ".trn": trn.format_trn, ".ctm": ctm.format_ctm}
 _LIBRISPEECH = ".trans.txt"
+_STM_LINE = re.compile(r"(\S+\s+){3}\d+\.\d+\s+\d+\.\d+")
 _SAMPLE_LINES = 200  # Enough to tell a format by.
 
 
@@ -41,7 +45,8 @@ def read_transcripts(
     """
     is_folder = os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
     entries = _folder_entries(Path(path), level, recognised) if is_folder else _entries(path, level)
-    found = _distinct(entries)
+    with _collector_paused():
+        found = _distinct(entries)
     if not found:
         raise RescoreError("holds no transcripts; give MLF, trn, Kaldi text or CTM", path)
     transcripts = _named(found, names)
@@ -83,6 +88,18 @@ def write_formatted(path: PathLike, texts: Sequence[str]) -> None:
     write_file(path, header + "".join(sorted(texts) if ending == ".ctm" else texts))
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Millions of new records hold no cycles, yet searching them for some doubles the time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
 def _ending(path: PathLike) -> str:
     return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
 
@@ -91,8 +108,6 @@ def _entries(path: PathLike, level: Level) -> Iterable[Entry]:
     text, ending = read_text(path), _ending(path)
     if "\0" in text:
         raise RescoreError("is binary data or UTF-16; save the transcripts as UTF-8 text", path)
-    if ending == ".stm":
-        raise RescoreError("STM is not read; convert it to trn", path)
     if ending == ".mlf" or mlf.HEADER in text[:4096]:
         return mlf.parse_mlf(text, level, path)
     if ending in mlf.LABEL_ENDINGS + mlf.TIMIT_ENDINGS:
@@ -104,6 +119,8 @@ def _entries(path: PathLike, level: Level) -> Iterable[Entry]:
         return ctm.parse_ctm(lines, path)
     if ending in (".trn", ".transcription") or trn.is_trn(sample):
         return trn.parse_trn(lines, path)
+    if ending == ".stm" or all(map(_STM_LINE.match, sample)):
+        raise RescoreError("STM is not read; convert it to trn", path)
     return trn.parse_keyed(lines, path)
 
 

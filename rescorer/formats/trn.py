@@ -7,21 +7,10 @@ from rescorer.errors import RescoreError
 from rescorer.formats.files import PathLike
 from rescorer.formats.mlf import Entry
 from rescorer.formats.names import utterance_name
-from rescorer.words import Word
+from rescorer.words import Word, bare_word
 
 _SCORED = re.compile(r"(.*\S)\s+(-?\d+)")
 _ALTERNATIVES = re.compile(r"(^|\s)\{\s")
-
-
-class _Words(dict[str, Word]):
-    """One record for all the uses of a word: large files read several times faster."""
-
-    def __missing__(self, text: str) -> Word:
-        word = self[text] = Word(text)
-        return word
-
-    def split(self, text: str) -> list[Word]:
-        return list(map(self.__getitem__, text.split()))
 
 
 def is_trn(lines: Sequence[str]) -> bool:
@@ -51,24 +40,26 @@ def parse_trn(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[Entr
         rows.append((number, line[:cut], name))
     scored = all(_SCORED.fullmatch(name) for _, _, name in rows)
     scored = scored and any(name.split()[-1].startswith("-") for _, _, name in rows)
-    words = _Words()
     for number, text, name in rows:
         name = name.rsplit(maxsplit=1)[0] if scored else name
-        yield Entry(utterance_name(name), words.split(text), path, number)
+        yield Entry(utterance_name(name), _words(text), path, number)
 
 
 def parse_keyed(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[Entry]:
     """Read numbered lines of `name words`: Kaldi's `text`, or LibriSpeech's `.trans.txt`."""
-    words = _Words()
     for number, line in lines:
         if not line.startswith("#"):
             name, *text = line.split(maxsplit=1)
-            yield Entry(utterance_name(name), words.split("".join(text)), path, number)
+            yield Entry(utterance_name(name), _words("".join(text)), path, number)
 
 
 def format_trn(name: str, words: Iterable[Word]) -> str:
     """Return an utterance's line."""
     return " ".join([*(word.text for word in words), f"({name})\n"])
+
+
+def _words(text: str) -> list[Word]:
+    return list(map(bare_word, text.split()))
 
 
 def _name_start(line: str) -> int:

@@ -58,7 +58,7 @@ class Examples:
         """Return a few instances of a phone error, as the words that hold it."""
         origins = dict.fromkeys(
             frozenset((self._phones.said_in[column], self._phones.heard_in[column])) - {GAP}
-            for column in _spread(self._phone_errors.get(error, ()))
+            for column in self._clearest(self._phone_errors.get(error, []))
         )
         return [self._around(sorted(columns)) for columns in origins]
 
@@ -70,6 +70,13 @@ class Examples:
             near = wrong[:, None] + np.arange(-_CONTEXT_WORDS, _CONTEXT_WORDS + 1)
             columns = np.intersect1d(columns, near)
         return Example(self._tokens(place, columns[:_MAX_WORDS]), Clip(self._score.names[place]))
+
+    def _clearest(self, columns: list[int]) -> Sequence[int]:
+        """An error between two right phones shows a confusion best."""
+        sides = np.array(columns, int)[:, None] + [-1, 1]
+        noise = (self._phones.alignment.edits.take(sides, mode="clip") != HIT).sum(axis=1)
+        order = np.argsort(noise, kind="stable")[: max(_EXAMPLES, np.sum(noise == 0))]
+        return _spread([columns[k] for k in order])
 
     def _around(self, focus: Sequence[int]) -> Example:
         place = int(self._words.owners[focus[0]])

@@ -1,0 +1,139 @@
+import base64
+import csv
+import io
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from rescorer.formats.pairs import Pair, read_pairs
+from rescorer.pipeline import confusions as pipeline
+
+
+def clips(page):
+    sounds = json.loads(re.search(r'id="sounds">(.*?)</script>', Path(page).read_text())[1])
+    return [soundfile.read(io.BytesIO(base64.b64decode(sound))) for sound in sounds]
+
+
+def test_the_whole_text(confusions):
+    Path("ref.trn").write_text("F M (ann-1)\nF B (ann-2)\nM E (bob-1)\n")
+    assert confusions("--speakers=%%%-*").stdout.partition("=\n")[2] == (
+        "Error rate  33.33% (2 in 6)\n"
+        "Phones      18.18% (2 in 11)\n"
+        "\nConfused phones\n"
+        "  A  B  count  A→B  B→A  NV  PV  FV  PV+FV\n"
+        "  f  s      1    1    0   0   0   0      1\n"
+        "\nConfused words\n"
+        "  said  heard  count\n"
+        "  F     S          1\n"
+        "\nDeleted words\n"
+        "  said  count\n"
+        "  E         1\n"
+        "\nPhone errors by context\n"
+        "  context  phones  sub  del  error %\n"
+        "  NV            6    0    1     16.7\n"
+        "  PV            2    0    0      0.0\n"
+        "  FV            1    0    0      0.0\n"
+        "  PV+FV         2    1    0     50.0\n"
+        "\nWord errors by speaker\n"
+        "  speaker  words  sub  del  ins  error %\n"
+        "  bob          2    0    1    0     50.0\n"
+        "  ann          4    1    0    0     25.0\n"
+    )
+
+
+def test_json_sets_before_against_after(confusions):
+    confusions("--baseline=before.trn", "--out=r.json")
+    data = json.loads(Path("r.json").read_text())
+    assert (data["score"]["errors"], data["score"]["baseline"]["errors"]) == (4, 4)
+    labels, matrix = data["phones"]["labels"], data["phones"]["matrix"]
+    assert labels == ["iy", "eh", "m", "f", "s", "b", "<s>", "=a"]
+    assert matrix[0] == [1, 0, 0, 0, 0, 0, 0, 0, 1]
+    assert {"reference": "F", "hypothesis": "S", "count": 1, "baseline": 2} in data["word_pairs"]
+    assert data["fixed"] == [
+        {"utterance": "ann-2", "errors": 0, "baseline": 2},
+        {"utterance": "ann-1", "errors": 1, "baseline": 2},
+    ]
+    assert [row["utterance"] for row in data["broken"]] == ["bob-2", "bob-1"]
+    rates = [(r["speaker"], r["error_rate"], r["baseline_error_rate"]) for r in data["speakers"]]
+    assert rates == [("bob", 75, 0), ("ann", 25, 100)]
+
+
+def test_csv_holds_no_formula(confusions):
+    confusions("--out=r.csv")
+    rows = list(csv.reader(Path("r.csv").read_text().splitlines()))
+    assert rows[0] == ["level", "reference", "hypothesis", "count"]
+    for row in ("phone,f,s,1", "phone,iy,,1", "phone,'=a,<s>,1", "word,'=A1,'@X,1"):
+        assert row.split(",") in rows
+
+
+def test_a_folder_gets_every_format_and_train_can_read_the_pairs(confusions):
+    assert confusions("--out=all", "--pairs=pairs.txt", "--max-pairs=1").stdout == ""
+    assert {path.suffix for path in Path("all").iterdir()} == {".html", ".txt", ".csv", ".json"}
+    assert read_pairs("pairs.txt") == [Pair("<s>", "=a", 1)]
+
+
+def test_clips_follow_word_times_or_else_the_utterance(confusions):
+    Path("ref.trn").write_text("F M (ann-1)\n")
+    confusions("--audio=wav", "--out=r.html")
+    (word, rate), (utterance, _) = clips("r.html")
+    assert (len(word) / rate, len(utterance) / rate) == pytest.approx((0.9, 3), abs=0.01)
+    assert np.flatnonzero(abs(word) > 0.3)[[0, -1]] / rate == pytest.approx([0.2, 0.7], abs=0.02)
+    confusions("--hyp=before.trn", "--audio=wav", "--out=r.html")
+    assert [len(samples) / rate for samples, _ in clips("r.html")] == pytest.approx([3], abs=0.01)
+
+
+def test_clips_stop_at_the_budget(confusions, monkeypatch):
+    monkeypatch.setattr(pipeline, "_AUDIO_BUDGET", 1)
+    confusions("--audio=wav", "--out=r.html")
+    assert len(clips("r.html")) == 2
+
+
+def test_bad_audio_costs_only_its_clips(confusions):
+    Path("wav/ann-1.wav").unlink()
+    Path("wav/bob-1.wav").write_text("not audio")
+    result = confusions("--audio=wav", "--out=r.html")
+    assert result.stderr.startswith("Utterances without clips: 2 (ann-1, bob-1). wav: has no audio")
+    assert clips("r.html")
+
+
+def test_unknown_words_are_counted(confusions):
+    Path("words.dic").write_text("F EH F\nS EH S\n")
+    assert "the dictionary lacks" in confusions().stderr
+
+
+@pytest.mark.parametrize("text", ["F (u)", "(u)"])
+def test_a_perfect_system_gets_a_report(confusions, text):
+    Path("same.trn").write_text(text)
+    files = "--ref=same.trn", "--hyp=same.trn", "--baseline=same.trn"
+    assert confusions(*files, "--out=all").exit_code == 0
+    assert "There are no errors." in Path("all/confusions.html").read_text()
+
+
+def test_phone_labels_need_no_dictionary(cli, tmp_path):
+    (tmp_path / "ref").write_text("sil F AA1 (u)")
+    (tmp_path / "hyp").write_text("s aa sp (u)")
+    files = "--ref", tmp_path / "ref", "--hyp", tmp_path / "hyp"
+    assert (
+        "  f  s      1    1    0   0   0   1      0\n"
+        in cli("confusions", *files, "--phones").stdout
+    )
+    assert "Give either --dict" in cli("confusions", *files).stderr
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--out=r.pdf", "r.pdf: the ending names no format"),
+        ("--pairs=words.dic", "words.dic: is an input"),
+        ("--dict=before.trn", "before.trn: "),
+    ],
+)
+def test_refusals(confusions, option, message):
+    Path("before.trn").write_text("OTHER AH DH ER\n")
+    result = confusions(option)
+    assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+    assert result.stderr.startswith(f"Error: {message}")

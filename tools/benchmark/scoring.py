@@ -1,0 +1,107 @@
+"""`rescore score` and `rescore confusions`, beside HResults and sclite."""
+
+import random
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from rescorer.evaluation.alignment import align
+from rescorer.formats.transcripts import Transcripts, read_transcripts, write_transcripts
+from rescorer.words import Word
+from tools.benchmark.measure import RESCORE, SHARED, Row, call, run, run_peer
+
+_AN4, _LIBRI = "130 utterances", "100,000 utterances"
+_HOUR = "one utterance of an hour"
+
+
+def score(work: Path) -> Iterator[Row]:
+    """Word errors of small, long and many transcripts."""
+    for size, (reference, hypothesis) in _files(work).items():
+        repeats = 3 if size == _AN4 else 1
+        said, heard = (path.with_suffix(".mlf") for path in (reference, hypothesis))
+        ours = run(*RESCORE, "score", "--ref", said, "--hyp", heard, repeats=repeats)
+        theirs = run_peer("HResults", "-I", said, "/dev/null", heard, repeats=repeats)
+        agree = theirs and _hresults_counts(theirs.result) == _hresults_counts(ours.result)
+        yield Row(f"score, timed MLF, {size}", ours, "HResults", theirs, agree)
+
+        files = "--ref", reference, "--hyp", hypothesis
+        ours = run(*RESCORE, "score", *files, "--weights", "sclite", repeats=repeats)
+        sides = "-r", reference, "trn", "-h", hypothesis, "trn"
+        theirs = run_peer("sclite", *sides, "-i", "rm", "-o", "rsum", "stdout", repeats=repeats)
+        agree = theirs and _sclite_counts(theirs.result) == _hresults_counts(ours.result)
+        yield Row(f"score, trn, {size}", ours, "sclite", theirs, agree)
+
+    yield Row(
+        f"score --baseline, trn, {size}", run(*RESCORE, "score", *files, "--baseline", files[1])
+    )
+    said_words, heard_words = (
+        [[word.text for word in words] for words in read_transcripts(path).values()]
+        for path in (reference, hypothesis)
+    )
+    yield Row(f"`align`, {size}", call(lambda: align(said_words, heard_words).errors))
+
+
+def confusions(work: Path) -> Iterator[Row]:
+    """The confusion report in all four formats."""
+    for size, (reference, hypothesis) in _files(work).items():
+        files = "--ref", reference, "--hyp", hypothesis, "--dict", "en-us"
+        yield Row(
+            f"confusions, {size}", run(*RESCORE, "confusions", *files, "--out", work / "report")
+        )
+    an4 = SHARED / "corpora/an4"
+    files = "--ref", an4 / "test.trn", "--hyp", SHARED / "benchmarks/an4-htk/test.first-pass.mlf"
+    extras = "--dict", an4 / "etc/an4.dic", "--audio", an4 / "wav", "--out", work / "report.html"
+    yield Row(f"confusions with clips, {_AN4}", run(*RESCORE, "confusions", *files, *extras))
+
+
+def _files(work: Path) -> dict[str, tuple[Path, Path]]:
+    """Write each size's references and hypotheses as trn, and beside that as MLF."""
+    files = {}
+    for number, size in enumerate((_AN4, _HOUR, _LIBRI)):
+        files[size] = work / f"scoring{number}-ref.trn", work / f"scoring{number}-hyp.trn"
+        if not files[size][1].exists():
+            for path, transcripts in zip(files[size], _transcripts(size), strict=True):
+                write_transcripts(path.with_suffix(".mlf"), transcripts)
+                write_transcripts(path, transcripts)
+            labels = files[size][0].with_suffix(".mlf")  # HResults looks for .lab.
+            labels.write_text(labels.read_text().replace('.rec"', '.lab"'))
+    return files
+
+
+def _transcripts(size: str) -> tuple[Transcripts, Transcripts]:
+    """Real recognition errors. The large sizes join or cut up LibriSpeech's utterances."""
+    if size == _AN4:
+        heard = read_transcripts(SHARED / "benchmarks/an4-htk/test.first-pass.mlf")
+        return read_transcripts(SHARED / "corpora/an4/test.trn"), heard
+    columns = []
+    for part in ("dev", "test"):
+        said = read_transcripts(SHARED / f"corpora/librispeech/{part}.trn")
+        heard = read_transcripts(SHARED / f"benchmarks/libri-sphinx/{part}.first-pass.trn")
+        texts = ([[word.text for word in side[name]] for name in said] for side in (said, heard))
+        alignment = align(*texts)
+        columns += [column for place in range(len(said)) for column in alignment.columns(place)]
+    draw, columns = random.Random(0), columns * 2
+    said, heard = {}, {}
+    for number in range(1 if size == _HOUR else 100_000):
+        first = draw.randrange(len(columns) // 4)
+        piece = columns[first : first + (10_000 if size == _HOUR else draw.randint(8, 24))]
+        name = f"s{number // 1000:03}-{number:06}"
+        said[name], heard[name], time = [Word(word) for word, _ in piece if word], [], 0.0
+        for word in filter(None, (word for _, word in piece)):
+            heard[name].append(Word(word, time, time := time + draw.randint(10, 60) / 100))
+        heard[name] = heard[name] or [Word("UH", 0.0, 0.1)]  # HResults would skip it.
+    return said, heard
+
+
+def _hresults_counts(text: str) -> tuple[str, ...]:
+    hits, deletions, substitutions, insertions = re.findall(
+        r"WORD.*H=(\d+), D=(\d+), S=(\d+), I=(\d+)", text
+    )[0]
+    return hits, substitutions, deletions, insertions
+
+
+def _sclite_counts(text: str) -> tuple[str, ...]:
+    return re.findall(r"Sum\s*\|[\d\s]+\|\s*(\d+)\s+(\d+)\s+(\d+)\s+(\d+)", text)[0]
+
+
+JOBS = {"score": score, "confusions": confusions}
