@@ -23,6 +23,7 @@ SPAN_SLACK: Seconds = 0.5
 _CONTAINER_MAGIC = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"NIST_1A", b"FORM", b".snd", b"ID3")
 _HEADER_BYTES = 4096
 _BLOCK_FRAMES = 1 << 20
+_MP3_LEAD_IN = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -181,23 +182,25 @@ def _decode(audio: Audio, sound: Any) -> Floats:
             "correct the list of spans",
             audio.path,
         )
-    position, last = _span(audio, sound)
-    if position:
-        sound.seek(position)
+    first, last = _span(audio, sound)
+    # MP3 needs some frames to settle after a seek, and soundfile seeks after every read.
+    is_mp3 = sound.format == "MP3"
+    start = max(first - _MP3_LEAD_IN * is_mp3, 0)
+    position = start = sound.seek(start) if start and sound.seekable() else 0
     blocks: list[Any] = [np.zeros(0, np.float32)]
     while position < last:
-        count = min(last - position, _BLOCK_FRAMES // sound.channels)
+        count = last - position if is_mp3 else min(last - position, _BLOCK_FRAMES // sound.channels)
         block = sound.read(count, "float32", always_2d=True)
-        if not len(block):
-            break
         channels = block.T if audio.channel is None else [block[:, audio.channel]]
         with np.errstate(all="ignore"):
             blocks.append(sum(channels) / np.float32(len(channels)))
         position += len(block)
+        if len(block) < count:
+            break
     if last - position > SPAN_SLACK * sound.samplerate:
         raise RescoreError(
             f"breaks off at {position / sound.samplerate:.2f} s, though its header promises "
             f"{sound.frames / sound.samplerate:.2f} s; copy the recording again",
             audio.path,
         )
-    return np.concatenate(blocks)
+    return np.concatenate(blocks)[first - start :]

@@ -99,6 +99,8 @@ def parse_dictionary(
 
     Pauses at the ends of a spoken word, such as HTK's `sp`, are dropped: aligners add their own.
     """
+    if "\0" in text:
+        raise RescoreError("is binary data or UTF-16; save the dictionary as UTF-8 text", path)
     wanted = None if words is None else set(map(fold, words))
     numbered = []
     for number, line in enumerate(text.splitlines(), 1):

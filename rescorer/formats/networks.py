@@ -119,6 +119,7 @@ class _Draft:
             )
         starts = self.nodes.keys() - {end for _, end in self.joined}
         ends = self.nodes.keys() - {start for start, _ in self.joined}
+        starts, ends = starts - ends, ends - starts  # A node without any link is neither.
         if len(starts) != 1 or len(ends) != 1:
             raise ValueError(f"it has {len(starts)} starts and {len(ends)} ends, not one of each")
         start, end = self.nodes[starts.pop()][0], self.nodes[ends.pop()][1]

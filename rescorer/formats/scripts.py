@@ -80,8 +80,9 @@ def _lines(path: PathLike) -> Iterator[tuple[int, str]]:
 def _locate(name: str, listing: PathLike) -> Path:
     """A relative name counts from the working folder, as in HTK and Kaldi, else from the list."""
     name = _QUOTES.sub(r"\1\2", name.strip())
-    beside = Path(listing).parent / name
-    return beside if not _exists(name) and _exists(beside) else Path(name)
+    spellings = (name, name.replace("\\", "/"))
+    places = (Path(folder, each) for folder in ("", Path(listing).parent) for each in spellings)
+    return next(filter(_exists, places), Path(name))
 
 
 def _exists(path: PathLike) -> bool:
@@ -92,9 +93,9 @@ def _entries(lines: list[tuple[int, str]], path: PathLike) -> list[Entry]:
     entries = []
     for number, line in lines:
         fields = _FIELD.findall(line)
-        if len(fields) > 1 and _exists(_entry(line, path, number).path):
-            fields = [line]
-        entries += [_entry(field, path, number) for field in fields]
+        apart = len(fields) > 1 and _exists(_entry(fields[0], path, number).path)
+        texts = fields if apart and not _exists(_locate(line, path)) else [line]
+        entries += [_entry(text, path, number) for text in texts]
     return entries
 
 
@@ -104,6 +105,8 @@ def _entry(text: str, path: PathLike, number: int) -> Entry:
         text, span = text[: indices.start()], (int(indices[1]), int(indices[2]))
         if span[1] < span[0]:
             raise RescoreError(f"the span {indices[0]} ends before it starts", path, number)
+    elif re.search(r"\[[-+\d.\s]*,[-+\d.\s]*\]$", text):
+        raise RescoreError("a span is [first,last], in whole frames of 10 ms from 0", path, number)
     logical, physical = text, _locate(text, path)
     if "=" in text and not _exists(physical):
         logical, _, text = text.partition("=")

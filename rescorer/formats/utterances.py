@@ -67,7 +67,7 @@ def find_lattices(source: PathLike | None, script: PathLike | None = None) -> di
             found.append((entry.name, entry.path))
     lattices: dict[str, Path] = {}
     for name, path in found:
-        if lattices.setdefault(name, path) != path:
+        if not _same_file(lattices.setdefault(name, path), path):
             raise RescoreError(
                 f"{name} has a second lattice, {path}; remove or rename one", lattices[name]
             )
@@ -120,6 +120,10 @@ def _require(path: Path) -> None:
         raise RescoreError("there is no such file or folder", path)
 
 
+def _same_file(first: Path, second: Path) -> bool:
+    return first == second or os.path.realpath(first) == os.path.realpath(second)
+
+
 def _is_recording(source: Path) -> bool:
     return not source.is_dir() and source.suffix.lower() not in LIST_ENDINGS
 
@@ -148,7 +152,12 @@ def _folder_audio(paths: Iterable[Path], raw_rate: int | None) -> list[tuple[str
 
 
 def _by_name(listed: Iterable[tuple[str, Audio]], searched: Path) -> dict[str, Utterance]:
-    recordings: dict[str, dict[Audio, None]] = {}
+    recordings: dict[str, list[Audio]] = {}
     for name, audio in listed:
-        recordings.setdefault(name, {})[audio] = None
+        known = recordings.setdefault(name, [])
+        is_new = not known or (
+            replace(audio, path=known[0].path) != known[0]
+            or not _same_file(audio.path, known[0].path)
+        )
+        known += [audio] * is_new
     return {name: Utterance(name, tuple(all_), None, searched) for name, all_ in recordings.items()}

@@ -1,6 +1,7 @@
 """Phone HMMs to and from hmmlearn's `GMMHMM`."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from hmmlearn.hmm import GMMHMM
@@ -45,17 +46,21 @@ def from_hmmlearn(hmms: Mapping[str, GMMHMM]) -> PhoneModels:
         _check(label, hmms[label], np.shape(hmms[labels[0]].means_)[-1])
     components = max(hmm.n_mix for hmm in hmms.values())
 
-    def stacked(attribute: str, filler: float) -> np.ndarray:
+    def stacked(attribute: str, mode: Any) -> np.ndarray:
         arrays = [np.asarray(getattr(hmms[label], attribute), np.float64) for label in labels]
         widths = [[(0, 0), (0, components - a.shape[1]), (0, 0)][: a.ndim] for a in arrays]
-        padded = [np.pad(a, w, constant_values=filler) for a, w in zip(arrays, widths, strict=True)]
+        padded = [np.pad(a, w, mode) for a, w in zip(arrays, widths, strict=True)]
         return np.concatenate(padded)
 
     stay = []
     for label in labels:
         inner = np.diag(hmms[label].transmat_)[:-1]
         stay += [*inner, getattr(hmms[label], "last_stay_", inner.mean())]
-    weights, means, variances = stacked("weights_", 0), stacked("means_", 0), stacked("covars_", 1)
+    weights, means, variances = (
+        stacked("weights_", "constant"),
+        stacked("means_", "edge"),
+        stacked("covars_", "edge"),
+    )
     return PhoneModels(phones, weights, means, variances, np.clip(stay, 1e-6, 1 - 1e-6))
 
 

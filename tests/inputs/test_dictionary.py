@@ -1,0 +1,122 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rescorer.errors import RescoreError
+from rescorer.formats.dictionary import (
+    Entry,
+    english_dictionary,
+    format_dictionary,
+    parse_dictionary,
+    pocketsphinx_file,
+    read_dictionary,
+)
+from rescorer.phones import base_phone, is_silence, is_vowel, phonetic_order
+from rescorer.words import without_variant
+
+EXPECTED = {
+    "read": (("r", "iy", "d"), ("r", "eh", "d")),
+    "'em": (("ah", "m"),),
+    "café": (("k", "ae", "f", "ey"),),
+    "1": (("w", "ah", "n"),),
+}
+WRITTEN = {
+    "sphinx": "READ R IY D\n'EM AH M\nCAFÉ K AE F EY\nREAD(2) R EH D\n1 W AH N\n",
+    "unsorted": "read(2) R EH D\nread R IY D\n'em AH M\ncafe\u0301 K AE F EY\n1 W AH N",
+    "cmudict": ";;; note\nREAD  R IY1 D\nREAD(1)  R EH1 D\n'EM  AH0 M\n"
+    "CAFÉ  K AE0 F EY1 # french\n1  W AH1 N\n",
+    "htk": "READ [READ] 0.6 r+iy r-iy+d iy-d sp\nREAD 4e-1 r eh d sil\n\\'EM ah m sp\n"
+    'CAF\\303\\211 k ae f ey sp\n"1" w ah n sp\n',
+    "kaldi": "read\t1.0\tR_B IY1_I D_E\nread 0.5 0.2 1.1 0.9 R EH D\n'em 1 AH M #1\n"
+    "café 1.0 K AE F EY\n1 1.0 W AH N\n",
+    "windows": "\ufeff# words\r\n\r\n  READ\tR IY D \r\nREAD R EH D\r\n'EM AH M\r\n"
+    "CAFÉ K AE F EY\r\n1 W AH N",
+}
+
+
+@pytest.mark.parametrize("dialect", WRITTEN)
+def test_every_dialect_gives_the_same_pronunciations(tmp_path, dialect):
+    (tmp_path / "words").write_bytes(WRITTEN[dialect].encode())
+    assert dict(read_dictionary(tmp_path / "words")) == EXPECTED
+    assert dict(read_dictionary(tmp_path / "words", ["Read", "no"])) == {"read": EXPECTED["read"]}
+
+
+def test_outputs_probabilities_and_markers():
+    text = '<s> [] sil\n!NULL\n"NEW YORK" [NYC] 0.25 n uw sp y ao r k\nbleu b l 2\n[NOISE] +NSN+\n'
+    assert parse_dictionary(text).entries() == [
+        Entry("<s>", ("sil",), 1.0, ""),
+        Entry("NEW YORK", ("n", "uw", "sp", "y", "ao", "r", "k"), 0.25, "NYC"),
+        Entry("bleu", ("b", "l", "2")),
+        Entry("[NOISE]", ("+nsn+",)),
+    ]
+
+
+def test_extending_and_narrowing():
+    ours, theirs = parse_dictionary("a ah\na ey"), parse_dictionary("A aa\nB b iy\n<s> sil")
+    both = ours.extended(theirs)
+    assert both["A"] == (("ah",), ("ey",))
+    assert both.phones == {"ah", "ey", "b", "iy"}
+    assert dict(both.within(["ey", "b"])) == {"a": (("ey",),), "<s>": (("sil",),)}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("A ah\nB\n", "words:2: B has no phones"),
+        ("A 1.5 ah", r"words:1: .*not in \(0, 1\]"),
+        ("A -0.3 ah", r"words:1: .*not in \(0, 1\]"),
+        ("A" + " ah" * 1001, "limit"),
+        ("# nothing\n", "holds no pronunciations"),
+        ("A,ah\nB,b iy\n", "words:1:"),
+        ("A\0 a\0h\0", "UTF-8"),
+    ],
+)
+def test_faults_name_their_line(tmp_path, text, message):
+    (tmp_path / "words").write_text(text)
+    with pytest.raises(RescoreError, match=message):
+        read_dictionary(tmp_path / "words")
+
+
+PIECES = [*"aB \t\n\"'\\[]#;()é-+_", "0.5", "1", "2", "(2)", "sil", "\\303", "ah"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=20).map("".join))
+def test_any_text_is_refused_or_survives_being_written(text):
+    try:
+        dictionary = parse_dictionary(text)
+    except RescoreError:
+        return
+    assert parse_dictionary(format_dictionary(dictionary)).entries() == dictionary.entries()
+
+
+def test_english_look_up_equals_reading_the_whole_file():
+    lines = pocketsphinx_file("cmudict-en-us.dict").read_text().splitlines()
+    words = [without_variant(line.split()[0]) for line in lines]
+    assert words == sorted(words)
+    wanted = {words[0], words[-1], "a", "read", *random.Random(0).sample(words, 300)}
+    expected = {}
+    for word, line in zip(words, lines, strict=True):
+        if word in wanted:
+            expected[word] = (*expected.get(word, ()), tuple(line.lower().split()[1:]))
+    asked = [word.upper() for word in wanted] + ["", "zzzzz", "two words", "é"]
+    assert dict(english_dictionary(asked)) == dict(read_dictionary("en-us", asked)) == expected
+
+
+@pytest.mark.parametrize(
+    ("label", "phone"),
+    [
+        *[("AH0", "ah"), ("k-ae+t", "ae"), ("ae+n", "ae"), ("n-d", "d"), ("EY1_B", "ey")],
+        *[("ax-h", "ax-h"), ("t-ax-h+k", "ax-h"), ("+NSN+", "+nsn+"), ("2", "2"), ("h#", "h#")],
+    ],
+)
+def test_base_phone(label, phone):
+    assert base_phone(label) == phone
+
+
+def test_phone_classes():
+    assert all(map(is_silence, ["SIL", "sp", "SPN_S", "+SPN+", "h#", "pau"]))
+    assert not any(map(is_silence, ["s", "q", "tcl"]))
+    assert [is_vowel(phone) for phone in ("ER0", "r", "x")] == [True, False, False]
+    assert sorted(["x", "b", "sil", "m", "aa"], key=phonetic_order) == ["aa", "m", "b", "sil", "x"]

@@ -1,0 +1,210 @@
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rescorer.errors import RescoreError
+from rescorer.formats.audio import Audio, read_audio
+from rescorer.formats.names import utterance_name
+from rescorer.formats.speakers import find_speakers
+from rescorer.formats.utterances import find_audio, find_lattices, pair_audio
+
+
+@pytest.fixture(autouse=True)
+def _here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def make(*names, text=""):
+    for name in names:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(text.encode())
+
+
+def paths(utterances):
+    return {name: each.audio.path.as_posix() for name, each in utterances.items()}
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        ("x/a.b.1.lat.gz", "a.b.1"),
+        ("A.WAV", "A"),
+        ("a.wav.SLF", "a"),
+        ("cafe\u0301 noir.flac", "café noir"),
+        ("dr1/fvmh0/sa1.wav", "fvmh0_sa1"),
+        ("..\\..\\a.lat", "a"),
+    ],
+)
+def test_names(path, name):
+    assert utterance_name(path) == name
+
+
+def test_trees_pair_by_name_and_one_fault_spoils_one_utterance():
+    make("l/x/b.lat.gz", "l/a.1.SLF", "l/c.lat", "l/d.lat", "l/e.lat", "l/._a.lat", "l/notes.txt")
+    make("w/s/a.1.WAV", "w/b.flac", "w/b.mfc", "w/c.wav", "w/s/c.sph", "w/e.mfc", "w/other.wav")
+    Path("w/s/loop").symlink_to("..")
+    paired = pickle.loads(pickle.dumps(pair_audio(find_lattices("l"), "w")))
+    found = {each.name: each for each in paired}
+    assert sorted(found) == ["a.1", "b", "c", "d", "e"]
+    assert found["a.1"].audio.path == Path("w/s/a.1.WAV")
+    assert (found["b"].lattice, found["b"].audio.path) == (Path("l/x/b.lat.gz"), Path("w/b.flac"))
+    for name, cause in [
+        ("c", "c.wav: .*second recording.*c.sph"),
+        ("d", "d.lat: no audio"),
+        ("e", "features"),
+    ]:
+        with pytest.raises(RescoreError, match=cause):
+            read_audio(found[name].audio, 16_000)
+
+
+def test_audio_beside_the_lattice_or_named_outright():
+    make("d/in.lat", "d/in.wav", "d/deeper/in.wav", "speech.dat")
+    assert pair_audio(find_lattices("d/in.lat"))[0].audio.path == Path("d/in.wav")
+    assert pair_audio(find_lattices("d/in.lat"), "speech.dat")[0].audio.path == Path("speech.dat")
+
+
+def test_a_list_that_names_one_file_twice_in_two_ways():
+    make("a.lat", "a.wav")
+    make("l.scp", text=f"a.lat\n{Path('a.lat').absolute()}")
+    make("w.scp", text=f"a.wav\n{Path('a.wav').absolute()}")
+    assert find_lattices(None, "l.scp") == {"a": Path("a.lat")}
+    assert paths(find_audio("w.scp")) == {"a": "a.wav"}
+
+
+def test_lattices_that_cannot_be_told_apart_or_found():
+    make("l/a.lat", "l/x/a.slf", "none/a.txt")
+    for source, cause in [
+        ("l", "second lattice"),
+        ("none", "holds no lattices"),
+        ("gone", "no such"),
+        (None, "--lattice or -S"),
+    ]:
+        with pytest.raises(RescoreError, match=cause):
+            find_lattices(source)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "w/a.wav\nw/é b.wav\nc=w/x.wav\n",
+        '\ufeff# list\r\n\r\n\tw/a.wav  \r\n"w/é b.wav" # second\r\nc.mfc=w/x.wav',
+        "w/a.wav 'w/é b.wav' c=w/x.wav",
+        "a=w/a.wav\né b=w/é b.wav\nc = w/x.wav\n",
+        "../w/a.wav\n../w/é b.wav\nc=../w/x.wav\n",
+        "w\\a.wav\r\nw\\é b.wav\r\nc=w\\x.wav\r\n",
+    ],
+)
+def test_script_files_as_people_write_them(text):
+    make("w/a.wav", "w/é b.wav", "w/x.wav")
+    make("lists/wav.scp", text=text)
+    found = {
+        name: Path(path).resolve()
+        for name, path in paths(find_audio(None, "lists/wav.scp")).items()
+    }
+    assert found == {
+        n: Path(f"w/{f}.wav").resolve() for n, f in [("a", "a"), ("é b", "é b"), ("c", "x")]
+    }
+
+
+@pytest.mark.parametrize(
+    "text", ["a=l.wav[0,99]\nb=l.wav[150,199]", "a=l.wav[0,7999]\nb=l.wav[12000,15999]"]
+)
+def test_spans_count_frames_unless_only_samples_fit(text):
+    soundfile.write("l.wav", np.zeros(16_000), 8000)
+    make("spans.scp", text=text)
+    spans = [(each.audio.start, each.audio.end) for each in find_audio("spans.scp").values()]
+    np.testing.assert_allclose(spans, [(0, 1), (1.5, 2)])
+
+
+def test_a_kaldi_data_folder():
+    make("long take.wav", "other.wav")
+    make("data/wav.scp", text="r1 long take.wav\r\nr2\tother.wav")
+    assert paths(find_audio("data")) == {"r1": "long take.wav", "r2": "other.wav"}
+    make("data/segments", text="u.1 r1 0.5 2\n\nu.2 r2 1 -1 1\n")
+    make("data/utt2spk", text="u.1 ann\nu.2 bob\n")
+    found = find_audio("data/wav.scp")
+    assert found["u.1"].audio == Audio(Path("long take.wav"), 0.5, 2.0)
+    assert found["u.2"].audio == Audio(Path("other.wav"), 1.0, None, channel=1)
+    assert find_speakers(found.values()).by_name == {"u.1": "ann", "u.2": "bob"}
+
+
+@pytest.mark.parametrize(
+    ("recordings", "segments", "message"),
+    [
+        ("r touch ran |", "", "wav.scp:1: .*never run"),
+        ("r a.wav\nr b.wav", "", "wav.scp:2: r is listed twice"),
+        ("r a.wav", "u q 0 1", "segments:1: recording q"),
+        ("r a.wav", "u r 2 1", "segments:1: .*no span"),
+        ("r a.wav", "u r nan 1", "segments:1: .*no span"),
+        ("r a.wav", "u r 0,5 1", "segments:1: expected"),
+        ("u=a.wav[9,2]", "", "wav.scp:1: .*ends before"),
+        ("u=a.wav[0.5,2.0]", "", "wav.scp:1: .*whole frames"),
+    ],
+)
+def test_faults_in_lists(recordings, segments, message):
+    make("wav.scp", text=recordings)
+    make("segments", text=segments)
+    with pytest.raises(RescoreError, match=message):
+        find_audio("wav.scp")
+    assert not Path("ran").exists()
+
+
+TEXT = st.lists(st.sampled_from([*"ab \t\n\"'=[],#|/\\\0", "1", "-1", ".wav", "x" * 300])).map(
+    "".join
+)
+
+
+@given(recordings=TEXT, segments=TEXT)
+def test_any_list_is_read_or_refused(tmp_path_factory, recordings, segments):
+    folder = tmp_path_factory.getbasetemp()
+    make(folder / "wav.scp", text=recordings)
+    make(folder / "segments", text=segments)
+    try:
+        assert all("/" not in name for name in find_audio(folder / "wav.scp"))
+    except RescoreError as error:
+        assert "\n" not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("layout", "origin", "count"),
+    [
+        ("{s}/{s}_{k}{n}", "folders", 3),
+        ("{s}/c{k}/{s}-c{k}-{n}", "folders", 3),
+        ("{s}/wav/{s}{k}{n}", "folders", 3),
+        ("x{s}{k}{n}-{s}-b", "names", 3),
+        ("{k}_{s}_{n}", "names", 3),
+        ("{s}{k}{n}", "utterances", 12),
+    ],
+)
+def test_speakers_are_guessed(layout, origin, count):
+    make(
+        *(
+            f"w/{layout.format(s=s, k=k, n=n)}.wav"
+            for s in ("ann", "bob", "cy")
+            for k in (1, 2)
+            for n in (1, 2)
+        )
+    )
+    speakers = find_speakers(find_audio("w").values())
+    assert (speakers.origin, len(set(speakers.by_name.values()))) == (origin, count)
+    assert all(speaker in name for name, speaker in speakers.by_name.items())
+
+
+def test_speakers_as_given():
+    names, expected = ["a1-fash-b", "a2-mcel-b"], {"a1-fash-b": "fash", "a2-mcel-b": "mcel"}
+    make("map", text="\ufeffa1-fash-b\tfash\r\na2-mcel-b mcel")
+    for way in ("map", "*-%%%%-*", "*/??-%%%%*", r"-(\w+)-"):
+        assert find_speakers(names, way).by_name == expected
+    for way, cause in [
+        ("map", "no speaker for 1"),
+        ("*-%%%%-*", "does not fit"),
+        ("utt2spk", "is no file"),
+        ("(", "is no file"),
+    ]:
+        with pytest.raises(RescoreError, match=cause):
+            find_speakers([*names, "other"], way)
