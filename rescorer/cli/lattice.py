@@ -76,7 +76,7 @@ def _run(
     from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting, process_lattices
 
     if prints_words and not one_best and out and out.lower().endswith((".trn", ".mlf", ".ctm")):
-        out, one_best = None, Path(out)
+        one_best, out = Path(out), None
     if prints_words and not one_best and out != _STDOUT:
         one_best = Path(_STDOUT)
     elif not prints_words and not out and str(one_best) != _STDOUT:

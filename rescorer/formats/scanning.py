@@ -1,20 +1,43 @@
 """Compiled pieces for scanning large text files. The text is bytes, and ends with a newline."""
 
 import math
+import mmap
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
 from rescorer.arrays import Ints
+from rescorer.formats.files import MAX_BYTES, PathLike, read_bytes
 from rescorer.jit import compiled
 
-NEWLINE, SPACE = b"\n "
+Text: TypeAlias = bytes | mmap.mmap
+
+NEWLINE, SPACE, _GZIP = b"\n \x1f"
+_MAP_FROM = 1 << 24
 _PLUS, _MINUS, _POINT, _ZERO, _LOWER_E = b"+-.0e"
 _POWERS = 10.0 ** np.arange(309)
 
 
-def line_at(data: bytes, place: int) -> int:
+def read_lines(path: PathLike) -> tuple[Text, bool]:
+    """Return a file's content with a final newline, and whether it had one.
+
+    A large plain file is mapped into memory, which saves copying it.
+    """
+    with suppress(OSError, ValueError):  # What cannot be mapped is read, or refused, below.
+        if _MAP_FROM <= Path(path).stat().st_size <= MAX_BYTES:
+            with Path(path).open("rb") as file:
+                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            if mapped[-1] == NEWLINE and mapped[0] != _GZIP:
+                return mapped, True
+    data = read_bytes(path)
+    return (data, True) if data.endswith(b"\n") else (data + b"\n", False)
+
+
+def line_at(data: Text, place: int) -> int:
     """Return the number, from 1, of the line that holds byte `place`."""
-    return data.count(b"\n", 0, place) + 1
+    return 1 + int(np.count_nonzero(np.frombuffer(data, np.uint8)[:place] == NEWLINE))
 
 
 def word_table(most: int) -> tuple[Ints, Ints]:

@@ -30,6 +30,7 @@ _MAX_ROUNDS = 20
 _NEGLIGIBLE = 1e-4  # The share of all posterior mass that may be left out.
 _GAP = 0
 _INSERTION_BIAS = 1e-5  # Makes a word take an empty slot sooner than fall between two.
+_TIE = 1e-9  # Rounding must not choose between equal alignments.
 _MATCH, _INSERT, _DELETE = range(3)
 
 
@@ -61,13 +62,13 @@ class ConfusionNetwork:
         words = path_words(self.lattice, *self._winners[1:])
         if not self.lattice.is_timed:
             return words
-        edges = np.maximum.accumulate([time for word in words for time in (word.start, word.end)])
+        edges = np.maximum.accumulate(np.array([(w.start, w.end) for w in words], float).ravel())
         spans = zip(words, edges[::2].tolist(), edges[1::2].tolist(), strict=True)
         return [replace(word, start=start, end=end) for word, start, end in spans]
 
     @cached_property
     def _candidates(self) -> tuple[Ints, Ints, Floats]:
-        """Each slot's distinct words by falling probability: slot, likeliest arc and probability."""
+        """Each slot's distinct words, likeliest first: slot, likeliest arc and probability."""
         word = word_classes(self.lattice, self.arc)
         key = self.slot * (len(self.lattice.vocabulary) + 1) + word
         order = np.lexsort((-self.mass, key))
@@ -230,7 +231,7 @@ def _extend(
         delete = best + (slot != _GAP)
         match = costs[node, k - 1] + (word != slot) if k <= width else math.inf
         insert = costs[node, k] + insertion if k < width else math.inf
-        best, move = (match, _MATCH) if match <= insert else (insert, _INSERT)
-        if delete < best:
+        best, move = (match, _MATCH) if match <= insert + _TIE else (insert, _INSERT)
+        if delete < best - _TIE:
             best, move = delete, _DELETE
         row[first + k], moves[first + k] = best, move

@@ -10,7 +10,16 @@ from rescorer.errors import RescoreError
 from rescorer.jit import compiled
 from rescorer.lattice import topology
 from rescorer.lattice.graph import Lattice, connect, is_sentence_end
-from rescorer.lattice.ngram import EMPTY, END, START, NGramModel, Trie, advance, shorten
+from rescorer.lattice.ngram import (
+    EMPTY,
+    END,
+    START,
+    NGramModel,
+    Trie,
+    advance,
+    shorten,
+    whole_backoff,
+)
 from rescorer.lattice.paths import checked_scores, prune
 from rescorer.words import is_marker
 
@@ -83,23 +92,19 @@ def _expand(
     start, end = (EMPTY if (i := model.index(word)) is None else i for word in (START, END))
     token = tokens[lattice.word]
     order, first = topology.group(lattice.source, lattice.n_nodes)
-    early, *following = _look_ahead(
-        first, lattice.target[order], token[order], end, len(model.words)
-    )
-    token[early[lattice.source] >= 0] = _PAUSE
+    ahead = _look_ahead(first, lattice.target[order], token[order], end, len(model.words))
+    token[ahead[0][lattice.source] >= 0] = _PAUSE
     others = checked_scores(lattice, lattice.arc_scores(replace(lattice.scales, lm=0.0)))
-    graph = lattice.source, lattice.target, token, others, early, *following
-    settings = start if model.order > 1 else EMPTY, end, model.order, histories
-    weights = model.unknown_logp, float(lattice.scales.lm)
-    room, count = 4 * lattice.n_arcs, -1
+    graph = lattice.source, lattice.target, token, others
+    rules = start if model.order > 1 else EMPTY, end, model.unknown_logp
+    limits = model.order, histories, float(lattice.scales.lm)
+    room, count = lattice.n_arcs, -1
     while count < 0:
-        if room >= MAX_EXPANDED_ARCS and room > 4 * lattice.n_arcs:
-            raise RescoreError(
-                f"the language model makes more than {room:,} arcs; prune the lattice first"
-            )
-        room = min(4 * room, MAX_EXPANDED_ARCS)
+        if room == MAX_EXPANDED_ARCS:
+            raise RescoreError(f"the language model makes over {room:,} arcs; prune the lattice")
+        room = min(16 * room, MAX_EXPANDED_ARCS)  # Memory that stays unused costs nothing.
         arcs, lm = np.empty((3, room), np.int32), np.empty(room)
-        count, pruned = _split(*graph, model.trie, settings, weights, arcs, lm)
+        count, pruned = _split(graph, ahead, model.trie, rules, limits, arcs, lm)
     origin, source, target = arcs[:, :count].copy()
     times = np.full(target[-1] + 1, lattice.times[0])
     times[target] = lattice.times[lattice.target[origin]]
@@ -114,17 +119,15 @@ def _look_ahead(
     """Find what follows each node n, whose arcs are `first[n]:first[n + 1]`.
 
     `early[n]` is the word of all its arcs, if it has several and they agree. That word is scored
-    on the way into the node. `following[edges[n + 1]:edges[n]]` are the words that can be scored
+    on the way into the node, as the sentence's end is on the way into the last.
+    `following[edges[n + 1]:edges[n]]` are the words that can be scored
     next, looking past pauses. A list that reaches `_MOST_FOLLOWING` is incomplete.
     """
     n_nodes = len(first) - 1
     early, edges = np.zeros(n_nodes, np.int32), np.zeros(n_nodes + 1, np.int64)
-    following, listed = (
-        np.empty(n_nodes * _MOST_FOLLOWING, np.int32),
-        np.zeros(n_words + 3, np.int32),
-    )
-    early[0] = early[-1] = _PAUSE
-    following[0], edges[n_nodes - 1] = end, 1
+    following = np.empty(n_nodes * _MOST_FOLLOWING, np.int32)
+    listed = np.zeros(n_words + 3, np.int32)  # Negative tokens count from its end.
+    early[0], early[-1] = _PAUSE, _CLOSE
     for node in range(n_nodes - 2, 0, -1):
         agree = token[first[node]] >= 0 and first[node + 1] > first[node] + 1
         for arc in range(first[node], first[node + 1]):
@@ -146,16 +149,11 @@ def _look_ahead(
 
 @compiled
 def _split(
-    source: Ints,
-    target: Ints,
-    token: Ints,
-    others: Floats,
-    early: Ints,
-    edges: Ints,
-    following: Ints,
+    graph: tuple[Ints, Ints, Ints, Floats],
+    ahead: tuple[Ints, Ints, Ints],
     trie: Trie,
-    settings: tuple[int, int, int, int],
-    weights: tuple[float, float],
+    rules: tuple[int, int, float],
+    limits: tuple[int, int, float],
     arcs: Ints,
     lm: Floats,
 ) -> tuple[int, bool]:
@@ -163,14 +161,15 @@ def _split(
 
     A state is a node with a history. Node n has the states `states[n]:states[n + 1]`.
     """
-    start, end, order, most = settings
-    unknown_logp, lm_scale = weights
+    source, target, token, others = graph
+    early, edges, following = ahead
+    order, most, lm_scale = limits
     n_nodes, room, chain = len(early), len(lm), np.zeros(order, np.int32)
     states, place = np.zeros(n_nodes + 1, np.int32), np.empty(room + 1, np.int32)
     past, forward = np.empty(room + 1, np.int32), np.empty(room + 1, np.float64)
     made, made_lm = np.empty((3, room), np.int32), np.empty(room, np.float64)
     full, shed = np.empty((2, room), np.int32), np.empty(room, np.float64)
-    past[0], forward[0], states[1] = start, 0.0, 1
+    past[0], forward[0], states[1] = rules[0], 0.0, 1
     count, arc, pruned = 0, 0, False
     for node in range(1, n_nodes):
         base, n_states, n_full, n_made = states[node], 0, 0, 0
@@ -178,21 +177,8 @@ def _split(
             for state in range(states[source[arc]], states[source[arc] + 1]):
                 if count + n_made == room:
                     return -1, False
-                history, score = np.int64(past[state]), 0.0
-                for step in (
-                    token[arc],
-                    early[node],
-                    np.int32(_PAUSE if node < n_nodes - 1 else _CLOSE),
-                ):
-                    if step == _PAUSE or (step == _CLOSE and history == _CLOSED):
-                        continue
-                    history, cost = start if history == _CLOSED else history, 0.0
-                    if step == _FOREIGN:
-                        history, cost = shorten(trie, chain, history, following, edges[0], edges[0])
-                        cost += unknown_logp
-                    elif step >= 0 or end >= 0:
-                        history, cost = advance(trie, chain, history, step if step >= 0 else end)
-                    history, score = _CLOSED if step == _CLOSE else history, score + cost
+                history, score = _read(trie, chain, rules, past[state], token[arc])
+                history, extra = _read(trie, chain, rules, history, early[node])
                 # Each whole history that reaches this node is shortened to a state just once.
                 seen = 0
                 while seen < n_full and full[0, seen] != history:
@@ -210,7 +196,7 @@ def _split(
                         past[base + found], forward[base + found] = history, -math.inf
                         n_states += 1
                     full[1, seen] = found
-                found, score = full[1, seen], score + shed[seen]
+                found, score = full[1, seen], score + extra + shed[seen]
                 total = forward[state] + others[arc] + lm_scale * score
                 if total > forward[base + found]:
                     forward[base + found] = total
@@ -232,6 +218,22 @@ def _split(
                     count += 1
         states[node + 1] = base + kept
     return count, pruned
+
+
+@compiled
+def _read(
+    trie: Trie, chain: Ints, rules: tuple[int, int, float], history: int, token: int
+) -> tuple[int, float]:
+    """Return the history after a token, and its score. A new sentence may follow a closed one."""
+    start, end, unknown_logp = rules
+    if token == _PAUSE or (token == _CLOSE and history == _CLOSED):
+        return history, 0.0
+    history = start if history == _CLOSED else history
+    if token == _FOREIGN:
+        return EMPTY, unknown_logp + whole_backoff(trie, history)
+    if token == _CLOSE:
+        return _CLOSED, advance(trie, chain, history, end)[1] if end >= 0 else 0.0
+    return advance(trie, chain, history, token)
 
 
 @compiled

@@ -2,18 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from rescorer.arrays import Bools, Floats, Ints
 from rescorer.errors import RescoreError
+from rescorer.jit import compiled
 from rescorer.lattice import topology
 from rescorer.lattice.divisions import ArcPhones, Divisions
 from rescorer.words import is_marker
 
 NULL = "!NULL"
+CYCLE = "the lattice has a cycle; write it again from the recognizer"
 _NO_PATH = "the lattice has no path from its start to its end; decode again with a wider beam"
+_is_marker = lru_cache(maxsize=1 << 16)(is_marker)
 
 
 def is_sentence_end(word: str) -> bool:
@@ -101,12 +104,17 @@ class Lattice:
 
     @property
     def is_timed(self) -> bool:
-        return bool(self.times[-1] > 0)
+        return bool(self.times[-1] or self.times.any())
 
     @cached_property
     def is_word(self) -> Bools:
         """(arcs,) false for nulls, sentence ends, silences and fillers."""
-        return np.array([not is_marker(word) for word in self.vocabulary])[self.word]
+        return self.is_spoken[self.word]
+
+    @cached_property
+    def is_spoken(self) -> Bools:
+        """(vocabulary,) as `is_word`."""
+        return np.array([not _is_marker(word) for word in self.vocabulary])
 
     @cached_property
     def phones(self) -> ArcPhones | None:
@@ -134,7 +142,7 @@ class Lattice:
         total = penalties[self.word]
         for name in ("acoustic", "lm", "pronunciation"):
             if name in self.scores:
-                total += getattr(scales, name) * self.scores[name]
+                _add_scaled(total, float(getattr(scales, name)), self.scores[name])
         return total
 
     def with_scores(self, **scores: Floats) -> "Lattice":
@@ -164,7 +172,7 @@ class Lattice:
         )
 
     def with_arcs(self, source: Ints, word: str, time: float) -> "Lattice":
-        """Add one last node at `time`, and an arc with no score to it from each node of `source`."""
+        """Add a last node at `time`, and an arc with no score to it from each of `source`."""
         vocabulary = self.vocabulary if word in self.vocabulary else (*self.vocabulary, word)
         count = len(source)
         return replace(
@@ -182,11 +190,14 @@ class Lattice:
         )
 
 
-def connect(draft: Lattice, start: int = 0, end: int | None = None) -> Lattice:
+def connect(
+    draft: Lattice, start: int = 0, end: int | None = None, *, overwrite: bool = False
+) -> Lattice:
     """Put a graph whose nodes and arcs are in any order into the form that `Lattice` promises.
 
     What lies on no path from `start` to `end` (by default the last node) is dropped.
-    A graph that is already in form is returned as it is.
+    A graph that is already in form is returned as it is. `overwrite` saves memory by sorting the
+    draft's own arrays, no two of which may then be the same.
     """
     count = draft.n_nodes
     end = count - 1 if end is None else end
@@ -200,17 +211,31 @@ def connect(draft: Lattice, start: int = 0, end: int | None = None) -> Lattice:
         if indices.view(np.uint32).max() >= size:
             raise ValueError(f"an arc's node or word is not among the {size} that there are")
     if not topology.is_sorted(draft.source, draft.target):
-        rank = topology.ranks(draft.source, draft.target, count)
-        if rank.min() < 0:
-            raise RescoreError("the lattice has a cycle; write it again from the recognizer")
-        source, target, times = rank[draft.source], rank[draft.target], np.empty(count)
-        times[rank] = draft.times
-        order = topology.group(target, count)[0]
-        draft = draft.take(order, source[order], target[order], times)
+        if not overwrite:
+            nodes = draft.source.copy(), draft.target.copy()
+            draft = draft.take(np.arange(draft.n_arcs), *nodes, draft.times.copy())
+        rank = _sort(draft)
         start, end = rank[start], rank[end]
     every = np.ones(draft.n_arcs, np.bool_)
     useful = topology.on_paths(draft.source, draft.target, every, count, int(start), int(end))
     return _restrict(draft, useful)
+
+
+def _sort(draft: Lattice) -> Ints:
+    """Sort nodes and arcs in place, and return each node's new number. Mostly, few of them move."""
+    source, target = draft.source, draft.target
+    backward = 2 * np.count_nonzero(source > target) > len(source)
+    rank = topology.ranks(source, *topology.group(target, draft.n_nodes), bool(backward))
+    if not len(rank):
+        raise RescoreError(CYCLE)
+    draft.times[rank] = draft.times.copy()
+    topology.renumber(source, rank)
+    topology.renumber(target, rank)
+    moved, origin = topology.moves(target, draft.n_nodes)
+    spans = (draft.divisions.start, draft.divisions.stop) if draft.divisions else ()
+    for values in (source, target, draft.word, draft.variant, *draft.scores.values(), *spans):
+        values[moved] = values[origin]
+    return rank
 
 
 def _restrict(lattice: Lattice, useful: Bools) -> Lattice:
@@ -224,3 +249,9 @@ def _restrict(lattice: Lattice, useful: Bools) -> Lattice:
     arcs = np.flatnonzero(useful)
     source, target = number[lattice.source[arcs]], number[lattice.target[arcs]]
     return lattice.take(arcs, source, target, lattice.times[used])
+
+
+@compiled
+def _add_scaled(total: Floats, scale: float, values: Floats) -> None:
+    for arc in range(len(total)):
+        total[arc] += scale * values[arc]

@@ -32,7 +32,8 @@ def nbest(lattice: Lattice, n: int, scores: Floats | None = None) -> list[Ints]:
     by_loss = np.argsort(loss, kind="stable")
     order, first = topology.group(lattice.source[by_loss], lattice.n_nodes)
     order, word = by_loss[order], word_classes(lattice, np.arange(lattice.n_arcs))
-    steps, edges = _search(first, lattice.target[order], word[order], loss[order], n)
+    target, spoken = np.array([lattice.target[order], word[order]], np.int64)
+    steps, edges = _search(first.astype(np.int64), target, spoken, loss[order], n)
     paths = [order[steps[a:b][::-1]] for a, b in pairwise(edges)]
 
     def string(path: Ints) -> bytes:
@@ -57,12 +58,12 @@ def _search(first: Ints, target: Ints, word: Ints, loss: Floats, n: int) -> tupl
     steps, edges = [0][:0], [0]
     while queue and len(edges) <= n:
         total, _, visit, arc = heapq.heappop(queue)
-        node, prefix = np.int64(target[arc]), prefixes[visit]
+        node, prefix = target[arc], prefixes[visit]
         if arc + 1 < first[(target[entries[visit]] if visit else 0) + 1]:
-            sibling = losses[visit] + loss[arc + 1], -np.int64(target[arc + 1]), visit, arc + 1
+            sibling = losses[visit] + loss[arc + 1], -target[arc + 1], visit, arc + 1
             heapq.heappush(queue, sibling)
         if word[arc]:
-            prefix = longer.setdefault((prefix, np.int64(word[arc])), len(longer))
+            prefix = longer.setdefault((prefix, word[arc]), len(longer))
         if (node, prefix) in visited:
             continue
         visited[node, prefix] = 0
@@ -72,8 +73,8 @@ def _search(first: Ints, target: Ints, word: Ints, loss: Floats, n: int) -> tupl
         losses.append(total)
         visit = len(parents) - 1
         if node < end:
-            arc = np.int64(first[node])
-            heapq.heappush(queue, (total, -np.int64(target[arc]), visit, arc))
+            arc = first[node]
+            heapq.heappush(queue, (total, -target[arc], visit, arc))
             continue
         while visit:
             steps.append(entries[visit])

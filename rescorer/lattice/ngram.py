@@ -147,6 +147,15 @@ def shorten(
 
 
 @compiled
+def whole_backoff(trie: Trie, history: int) -> float:
+    """Return the weight of backing off from a history all the way to the unigrams."""
+    weight = 0.0
+    while history >= 0:
+        weight, history = weight + trie[4][history], trie[2][history]
+    return weight
+
+
+@compiled
 def _suffixes(parent: Ints, history: int, chain: Ints) -> int:
     """List a history's suffixes in `chain`, longest first, and return their number."""
     length = 0

@@ -12,7 +12,7 @@ from rescorer.arrays import Floats, Ints
 from rescorer.errors import RescoreError
 from rescorer.jit import compiled
 from rescorer.lattice.graph import Lattice
-from rescorer.words import Word, is_marker, without_variant
+from rescorer.words import Word, without_variant
 
 _TIE = 1e-6  # Rounding must not push a path that ties with the best out of a beam.
 
@@ -34,8 +34,8 @@ def best_path(lattice: Lattice, scores: Floats | None = None) -> Ints:
 
 def path_words(lattice: Lattice, path: Ints, confidences: Floats | None = None) -> list[Word]:
     """Return a path's words without markers. `confidences` has one value for each such word."""
-    spoken = np.array([not is_marker(lattice.vocabulary[w]) for w in lattice.word[path].tolist()])
-    arcs = np.asarray(path)[np.flatnonzero(spoken)]
+    path = np.asarray(path)
+    arcs = path[lattice.is_spoken[lattice.word[path]]]
     unknown = [None] * len(arcs)
     columns = (
         [without_variant(lattice.vocabulary[word]) for word in lattice.word[arcs].tolist()],

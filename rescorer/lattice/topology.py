@@ -32,38 +32,53 @@ def group(node: Ints, n_nodes: int) -> tuple[Ints, Ints]:
     return order, first[:-1]
 
 
-def ranks(source: Ints, target: Ints, n_nodes: int) -> Ints:
-    """Number the nodes so that arcs lead upward, keeping a numbering that does. -1 marks cycles."""
-    rank = np.arange(n_nodes, dtype=np.int32)
-    if (source < target).all():
-        return rank
-    if (source > target).all():
-        return n_nodes - 1 - rank
-    order, first = group(source, n_nodes)
-    return _kahn(first, target[order], n_nodes)
+@compiled
+def moves(node: Ints, n_nodes: int) -> tuple[Ints, Ints]:
+    """Sort arcs stably by `node`. Return the places that change, and where their arcs come from."""
+    order = group(node, n_nodes)[0]
+    places, count = np.empty(len(node), np.int32), 0
+    for place in range(len(node)):
+        if order[place] != place:
+            places[count], order[count], count = place, order[place], count + 1
+    return places[:count], order[:count]
 
 
 @compiled
-def _kahn(first: Ints, successors: Ints, n_nodes: int) -> Ints:
-    waiting = np.zeros(n_nodes, np.int32)
-    for index in range(len(successors)):
-        waiting[successors[index]] += 1
-    rank, queue, size = np.zeros(n_nodes, np.int32), np.zeros(n_nodes, np.int32), 0
+def ranks(source: Ints, order: Ints, first: Ints, backward: bool) -> Ints:
+    """Number the nodes so that arcs lead upward. Return no numbers if there is a cycle.
+
+    `order` and `first` group the arcs by target. Nodes keep their turn, counted from the back if
+    `backward`, except that a node's ancestors go before it.
+    """
+    n_nodes, waiting, active = len(first) - 1, -1, -2
+    rank, done = np.zeros(n_nodes, np.int32), 0
+    stack, next_arc = np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int32)
     for node in range(n_nodes):
-        rank[node] = -1
-        if waiting[node] == 0:
-            queue[size] = node
-            size += 1
-    for done in range(n_nodes):
-        if done == size:
-            break
-        rank[queue[done]] = done
-        for index in range(first[queue[done]], first[queue[done] + 1]):
-            waiting[successors[index]] -= 1
-            if waiting[successors[index]] == 0:
-                queue[size] = successors[index]
-                size += 1
+        rank[node] = waiting
+    for turn in range(n_nodes):
+        root = n_nodes - 1 - turn if backward else turn
+        stack[0], next_arc[0], top = root, first[root], 0 if rank[root] == waiting else -1
+        while top >= 0:
+            node, index = stack[top], next_arc[top]
+            rank[node] = active
+            while index < first[node + 1] and rank[source[order[index]]] >= 0:
+                index += 1
+            if index == first[node + 1]:
+                rank[node], done, top = done, done + 1, top - 1
+                continue
+            before = source[order[index]]
+            if rank[before] == active:
+                return rank[:0]
+            next_arc[top], top = index, top + 1
+            stack[top], next_arc[top] = before, first[before]
     return rank
+
+
+@compiled
+def renumber(indices: Ints, number: Ints) -> None:
+    """Replace each index by its number, in place."""
+    for at in range(len(indices)):
+        indices[at] = number[indices[at]]
 
 
 @compiled

@@ -224,7 +224,7 @@ def _row(*cells: object) -> str:
 
 
 def _mesh(network: ConfusionNetwork) -> str:
-    lines = []
+    lines: list[str] = []
     for slot in network.slots():
         shares = {strings.encode(word.text).decode(): word.confidence or 0 for word in slot}
         shares["*DELETE*"] = 1 - sum(shares.values())

@@ -133,7 +133,8 @@ def _legend(has_old: bool) -> list[str]:
     }
     return [
         f'<g class="{kind}" transform="translate({_MARGIN + 140 * index} 36)">'
-        f'<rect width="22" height="12" rx="3" fill-opacity="0.5"/><text x="28" y="11">{text}</text></g>'
+        f'<rect width="22" height="12" rx="3" fill-opacity="0.5"/>'
+        f'<text x="28" y="11">{text}</text></g>'
         for index, (kind, text) in enumerate(kinds.items())
     ]
 

@@ -18,7 +18,8 @@ from threadpoolctl import threadpool_limits
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 RESCORE = (sys.executable, "-m", "rescorer")
 HEADING = (
-    "| Job | Time, s | CPU, s | Peak, MB | Peer | Time, s | CPU, s | Peak, MB | Speed-up | Answers |\n"
+    "| Job | Time, s | CPU, s | Peak, MB | Peer | Time, s | CPU, s | Peak, MB "
+    "| Speed-up | Answers |\n"
     "|---|--:|--:|--:|---|--:|--:|--:|--:|---|"
 )
 
@@ -117,7 +118,8 @@ def call(function: Callable[[], Any], cores: int = 1, repeats: int = 1) -> Measu
 def hardware() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     cores = len(os.sched_getaffinity(0))
-    return f"{model[1] if model else platform.machine()}, {cores} cores, Python {platform.python_version()}"
+    processor = model[1] if model else platform.machine()
+    return f"{processor}, {cores} cores, Python {platform.python_version()}"
 
 
 def _cells(measurement: Measurement | None) -> tuple[str, str, str]:

@@ -13,7 +13,7 @@ from rescorer.lattice.ngram import MAX_ORDER, NGramModel
 
 MAX_NGRAMS = 200_000_000
 
-_DATA = re.compile(rb"\\data\\\s*?\n((?:\s*ngram\s+\d{1,4}\s*=\s*\d{1,18}[ \t\r]*\n)++)")
+_DATA = re.compile(rb"\\data\\[ \t\r]*\n((?:\s*ngram\s+\d{1,4}\s*=\s*\d{1,18}[ \t\r]*\n)++)")
 _COUNT = re.compile(rb"(\d+)\s*=\s*(\d+)")
 _SECTION = re.compile(rb"\s*\\(?:(\d{1,4})-grams:|end\\)")
 _BACKSLASH, _MINUS, _LOWER_I = b"\\-i"

@@ -8,12 +8,12 @@ import numpy as np
 
 from rescorer.arrays import Floats, Ints
 from rescorer.errors import RescoreError
-from rescorer.formats.scanning import line_at
+from rescorer.formats.scanning import Text, line_at
 from rescorer.formats.slf import joins, sphinx, strings
 from rescorer.formats.slf.header import Header
 from rescorer.formats.slf.scanner import Body
 from rescorer.lattice.divisions import Divisions
-from rescorer.lattice.graph import NULL, Lattice, Scales, connect, is_sentence_end
+from rescorer.lattice.graph import CYCLE, NULL, Lattice, Scales, connect, is_sentence_end
 
 EXTRAS = tuple(f"x{digit}" for digit in range(1, 10))
 SCORE_NAMES = {"a": "acoustic", "l": "lm", "r": "pronunciation", "n": "ngram", "ds": "duration"}
@@ -26,7 +26,7 @@ _LOG_ZERO = -1e10  # As in HTK.
 _CAPTION = re.compile(r"|header.*|size line\.?|(node|link)(s| definitions)\.?", re.IGNORECASE)
 
 
-def to_lattice(name: str, header: Header, body: Body, data: bytes, require_lm: bool) -> Lattice:
+def to_lattice(name: str, header: Header, body: Body, data: Text, require_lm: bool) -> Lattice:
     """Interpret one scanned lattice."""
     nodes, links = body.nodes, body.links
     if not links.count:
@@ -38,7 +38,7 @@ def to_lattice(name: str, header: Header, body: Body, data: bytes, require_lm: b
     start, end = header.index("start"), header.index("end")
     if max(start or 0, end or 0) >= len(nodes.word):
         raise RescoreError(f"start={start} or end={end} is not among the nodes; correct the header")
-    from_sphinx = sphinx.is_writer(header, body)
+    from_sphinx = sphinx.is_pocketsphinx(header, body)
     backward = from_sphinx or header.fields.get("dir") == "b"
     owner = links.source if backward else links.target  # The node whose fields a link inherits.
     vocabulary, index = _vocabulary(body, data, literal=from_sphinx)
@@ -70,8 +70,11 @@ def to_lattice(name: str, header: Header, body: Body, data: bytes, require_lm: b
         draft = draft.with_arcs(np.array([end]), vocabulary[last], draft.times[end])
         end = draft.n_nodes - 1
     if from_sphinx:
-        return _timed(sphinx.finish(draft, start, links.numbers.get("p"), header, require_lm))
-    return _timed(connect(draft, start, end))
+        return _timed(
+            sphinx.finish_pocketsphinx(draft, start, links.numbers.get("p"), header, require_lm)
+        )
+    lattice = _timed(connect(draft, start, end, overwrite=True))
+    return sphinx.with_end_times(lattice) if sphinx.is_sphinx4(header, body) else lattice
 
 
 def _is_network(header: Header, body: Body) -> bool:
@@ -79,12 +82,12 @@ def _is_network(header: Header, body: Body) -> bool:
     return "l" not in body.links.present or not {"UTTERANCE", "lmscale"} & header.fields.keys()
 
 
-def _vocabulary(body: Body, data: bytes, literal: bool) -> tuple[tuple[str, ...], Ints | None]:
+def _vocabulary(body: Body, data: Text, literal: bool) -> tuple[tuple[str, ...], Ints | None]:
     """Return the words, and each scanned word's place among them if two spellings have merged."""
     try:
         words = [NULL, *map(bytes.decode if literal else strings.decode, body.words)]
     except UnicodeDecodeError as error:
-        line = line_at(data, data.find(error.object)) if error.object in data else None
+        line = line_at(data, at) if (at := data.find(error.object, 0)) >= 0 else None
         problem = f"the word {error.object!r:.40} is not UTF-8 text; save the lattice as UTF-8"
         raise RescoreError(problem, line=line) from None
     places = {word: place for place, word in enumerate(dict.fromkeys(words))}
@@ -105,10 +108,12 @@ def _inherited(
 
 def _from_one(variant: Ints) -> Ints:
     """Count pronunciations from 1. RASR, known by the v=-1 of its nulls, counts from 0."""
-    return variant + 1 if variant.min() < 0 and (variant == 0).any() else np.maximum(variant, 0)
+    if variant.min() >= 0:
+        return variant
+    return variant + 1 if (variant == 0).any() else np.maximum(variant, 0)
 
 
-def _divisions(body: Body, owner: Ints, data: bytes) -> Divisions | None:
+def _divisions(body: Body, owner: Ints, data: Text) -> Divisions | None:
     if "d" not in body.links.present | body.nodes.present:
         return None
     start, stop = (
@@ -166,7 +171,7 @@ def _loose(draft: Lattice, having: Ints, lacking: Ints) -> Ints:
     marks[having] = True
     marks[lacking] = False
     if not marks.any():
-        raise RescoreError("the lattice has a cycle; write it again from the recognizer")
+        raise RescoreError(CYCLE)
     return np.flatnonzero(marks)
 
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from rescorer.errors import RescoreError
-from rescorer.formats.scanning import line_at
+from rescorer.formats.scanning import Text, line_at
 from rescorer.formats.slf import strings
 
 MAX_HEADER_BYTES = 1 << 20
@@ -21,8 +21,8 @@ _SHORT_NAMES = {"V": "VERSION", "U": "UTTERANCE", "S": "SUBLAT", "NODES": "N", "
 _LOOK_ALIKES = {
     rb"^Frames \d+\s*$|^Nodes \d+ \(NODEID": "is a lattice in Sphinx's native format; have the "
     "decoder write HTK's SLF instead (-outlatfmt htk, or Lattice.write_htk)",
-    rb"^k=\d+\s*$": "is a Cambridge confusion network (.scf); give the lattice that it was made from",
-    rb"^numaligns \d+": "is an SRILM confusion network; give the lattice that it was made from",
+    rb"^k=\d+\s*$": "is a Cambridge confusion network (.scf); give the lattice that it came from",
+    rb"^numaligns \d+": "is an SRILM confusion network; give the lattice that it came from",
     rb"^transitions \d+": "is an SRILM PFSG; convert it with lattice-tool -write-htk",
     rb"^#!MLF!#": "is a master label file, which holds transcripts; give a lattice",
     rb"^\d+\s+\d+\s+\S+\s+\S+,\S+,|\A\S+ (\0B|\xd6\xfd\xb2\x7e)": "is a Kaldi lattice; "
@@ -60,7 +60,7 @@ class Header:
         return int(value)
 
 
-def read_header(data: bytes, start: int) -> Header:
+def read_header(data: Text, start: int) -> Header:
     """Parse the header that begins at byte `start`."""
     limit = start + MAX_HEADER_BYTES
     body = _BODY.search(data, start, limit)
@@ -82,7 +82,7 @@ def read_header(data: bytes, start: int) -> Header:
 
 
 def _read_line(line: bytes, fields: dict[str, str], comments: list[str]) -> None:
-    at = 0
+    at, line = 0, line.replace(b"silpenalty=", b" silpenalty=")  # RASR leaves out this space.
     while at < len(line) and line != b".":
         field = _FIELD.match(line, at)
         if not field:
@@ -97,6 +97,8 @@ def _read_line(line: bytes, fields: dict[str, str], comments: list[str]) -> None
         except UnicodeDecodeError:
             raise RescoreError("is not UTF-8 text; save it as UTF-8") from None
         name = _SHORT_NAMES.get(name, name)
+        if name[:2] in ("I", "J", "I~", "J~"):
+            raise RescoreError("a node or link is on the header's line; give it a line of its own")
         if name in fields and name in ("N", "L"):
             raise RescoreError("a header follows a lattice that has no links; remove that lattice")
         fields[name] = value

@@ -41,7 +41,7 @@ def word_nodes(lattice: Lattice) -> WordNodes:
 
 
 def undo(draft: Lattice) -> Lattice:
-    """Take out the joining links that a comment announces, unless somebody has since edited them."""
+    """Take out the joining links that a comment announces, unless they have since been edited."""
     counts = [int(found[1]) for text in draft.comments if (found := _COMMENT.fullmatch(text))]
     if not counts:
         return draft

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rescorer.errors import RescoreError
-from rescorer.formats.files import STANDARD_STREAM, PathLike, read_bytes
+from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.names import utterance_name
-from rescorer.formats.scanning import line_at
+from rescorer.formats.scanning import Text, line_at, read_lines
 from rescorer.formats.slf import dialects
 from rescorer.formats.slf.header import Header, read_header
 from rescorer.formats.slf.scanner import MAX_WORDS, Body, Fault, scan
@@ -29,6 +29,7 @@ _FAULTS = {
     Fault.ENDPOINT: "the link lacks S= or E=, so the file may be truncated; " + _AGAIN,
     Fault.SUBLATTICE: _SUBLATTICE,
     Fault.WORDS: f"holds more than the limit of {MAX_WORDS:,} distinct words; split it",
+    Fault.UNDEFINED: "a link above leads from or to a node that is not defined; " + _AGAIN,
     Fault.CUT: "is truncated within a field; " + _AGAIN,
 }
 
@@ -48,7 +49,7 @@ def read_lattice(path: PathLike, *, require_lm: bool = True) -> Lattice:
 
 def read_lattices(path: PathLike, *, require_lm: bool = True) -> Iterator[Lattice]:
     """Read each of a file's concatenated lattices."""
-    return parse_lattices(read_bytes(path), path, require_lm=require_lm)
+    return _parse(*read_lines(path), path, require_lm)
 
 
 def parse_lattices(
@@ -59,17 +60,20 @@ def parse_lattices(
     A lattice that has a file to itself is named after the file, and any other by its `UTTERANCE=`.
     If that is missing or was used before, its number in the file is added.
     """
-    unfinished = not data.endswith(b"\n")
-    data += b"\n" * unfinished
+    finished = data.endswith(b"\n")
+    return _parse(data if finished else data + b"\n", finished, path, require_lm)
+
+
+def _parse(data: Text, finished: bool, path: PathLike, require_lm: bool) -> Iterator[Lattice]:
     stem = "stdin" if os.fspath(path) == STANDARD_STREAM else utterance_name(path)
     start, count, last, names = 0, 0, False, set()
     while not last:
         count += 1
         try:
             header = read_header(data, start)
-            body = _read_body(data, header)
+            body = _read_body(data, header, finished)
             last = _NOTHING.match(data, body.stop) is not None
-            if last and unfinished:
+            if last and not finished:
                 _check_last_line(data)
             lattice = dialects.to_lattice(stem, header, body, data, require_lm)
         except RescoreError as error:
@@ -86,7 +90,7 @@ def parse_lattices(
         start = body.stop
 
 
-def _read_body(data: bytes, header: Header) -> Body:
+def _read_body(data: Text, header: Header, finished: bool) -> Body:
     if "SUBLAT" in header.fields:
         raise RescoreError(_SUBLATTICE)
     nodes, links = header.index("N"), header.index("L")
@@ -103,8 +107,10 @@ def _read_body(data: bytes, header: Header) -> Body:
     body = scan(data, header.stop, nodes, links, blank=float(header.number("base", 1) == 0))
     if body.fault:
         found = (data[body.stop : body.stop + 40].split() or [b""])[0].decode(errors="replace")
+        cut = not finished and data.find(b"\n", body.stop) == len(data) - 1
         problem = _FAULTS[body.fault].format(found=found, nodes=nodes, links=links)
-        raise RescoreError(problem, line=line_at(data, body.stop))
+        problem += " (the file may be truncated here)" * (cut and "truncated" not in problem)
+        raise RescoreError(problem, line=line_at(data, min(body.stop, len(data) - 1)))
     if body.links.count != links or body.nodes.count not in (0, nodes):
         raise RescoreError(
             f"the header says N={nodes} L={links}, but {body.nodes.count} nodes and "
@@ -114,7 +120,7 @@ def _read_body(data: bytes, header: Header) -> Body:
     return body
 
 
-def _check_last_line(data: bytes) -> None:
+def _check_last_line(data: Text) -> None:
     """Refuse a last link that lacks its newline, and also a score that the links before it have."""
     *others, last = [
         {field[:2] for field in line.split()} & {b"J=", b"a=", b"l=", b"p="}

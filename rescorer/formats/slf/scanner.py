@@ -1,20 +1,21 @@
-"""The compiled scanner of node and link lines. It knows SLF's syntax, and nothing of its meaning."""
+"""The compiled scanner of node and link lines. It knows SLF's syntax, but not its meaning."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.formats.scanning import NEWLINE, SPACE, decimal, intern, word_table
+from rescorer.arrays import Bools, Floats, Ints
+from rescorer.formats.scanning import NEWLINE, SPACE, Text, decimal, intern, word_table
 from rescorer.jit import compiled
 
 MAX_WORDS = 1 << 21
 MAX_NUMBER = 1e15
 
 NUMBERS = ("t", "a", "l", "r", "n", "p", "ds", *(f"x{digit}" for digit in range(1, 10)))
-_FIELDS = (*NUMBERS, "S", "E", "v", "W", "d", "I", "J", "L")
+_FIELDS = (*NUMBERS, "S", "E", "v", "I", "J", "W", "d", "L")
 _LONG_NAMES = {
     "time": "t",
     "acoustic": "a",
@@ -26,7 +27,7 @@ _LONG_NAMES = {
     "WORD": "W",
     "div": "d",
 }
-_S, _E, _V, _W, _D, _I, _J, _L, _OTHER = range(len(NUMBERS), len(_FIELDS) + 1)
+_S, _E, _V, _I, _J, _W, _D, _L, _OTHER = range(len(NUMBERS), len(_FIELDS) + 1)
 _SPELLINGS = {name: _FIELDS.index(_LONG_NAMES.get(name, name)) for name in (*_FIELDS, *_LONG_NAMES)}
 _BY_LETTER = np.array([_SPELLINGS.get(chr(byte), _OTHER) for byte in range(256)])
 _BY_BYTES = np.array([(int.from_bytes(k.encode()), v) for k, v in _SPELLINGS.items() if k[1:]])
@@ -46,6 +47,7 @@ class Fault(IntEnum):
     SUBLATTICE = 6
     WORDS = 7
     CUT = 8
+    UNDEFINED = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,7 @@ class Rows:
 
     count: int
     present: frozenset[str]
-    numbers: dict[str, Floats]
+    numbers: Mapping[str, Floats]
     source: Ints
     target: Ints
     variant: Ints
@@ -77,7 +79,7 @@ class Body:
     fault: Fault
 
 
-def scan(data: bytes, start: int, n_nodes: int, n_links: int, blank: float = 0.0) -> Body:
+def scan(data: Text, start: int, n_nodes: int, n_links: int, blank: float = 0.0) -> Body:
     """Scan from `start` to the next header. `data` must end with a newline.
 
     There is a row for node `n_nodes` too, since some writers count from 1. A missing time is NaN,
@@ -99,6 +101,10 @@ def scan(data: bytes, start: int, n_nodes: int, n_links: int, blank: float = 0.0
     )
     n_words, node_lines, link_lines, node_bits, link_bits = tally.tolist()
 
+    spare = taken[n_nodes] or not node_lines
+    if not fault and node_lines == n_nodes:  # Then one row, the first or the last, is undefined.
+        fault = Fault.UNDEFINED * (taken[:edge].argmin() in indices[:2, edge : edge + link_lines])
+
     def part(rows: slice, count: int, bits: int) -> Rows:
         present = frozenset(name for name, bit in _BITS.items() if bits & bit)
         columns = {name: numbers[k, rows] for k, name in enumerate(NUMBERS) if name in present}
@@ -106,7 +112,7 @@ def scan(data: bytes, start: int, n_nodes: int, n_links: int, blank: float = 0.0
         return Rows(count, present, columns, source, target, variant, word, divisions[:, rows])
 
     return Body(
-        part(slice(edge), node_lines, node_bits),
+        part(slice(edge if spare else n_nodes), node_lines, node_bits),
         part(slice(edge, None), link_lines, link_bits),
         [data[first:last] for first, last in spans[1 : n_words + 1].tolist()],
         stop,
@@ -125,7 +131,7 @@ def _scan(
     divisions: Ints,
     spans: Ints,
     slots: Ints,
-    taken: Ints,
+    taken: Bools,
     tally: Ints,
 ) -> tuple[int, int]:
     """Fill the tables, whose rows before `edge` are nodes. Return a fault and a place.
@@ -144,7 +150,7 @@ def _scan(
                 field, at = _long_name(text, first)
             if row < 0 and field != _I and field != _J:
                 return 0, stop
-            if text[at] <= SPACE:
+            if text[at] <= SPACE or at == first:
                 return Fault.FIELD.value, first
             binary = text[at] == _TILDE
             at += 1
@@ -153,15 +159,15 @@ def _scan(
                 if at + 4 >= len(text):
                     return Fault.CUT.value, first
                 value, at = _binary(text, at, field >= _S), at + 4
-            elif field <= _V or field == _I or field == _J:
+            elif field <= _J:
                 value, at = decimal(text, at)
             else:
                 begin, at = at, _string_end(text, octets, at, field == _D)
                 if field == _W:
                     if at == begin:
                         return Fault.FIELD.value, first
-                    indices[_W - _S, row] = intern(text, begin, at, spans, slots, tally)
-                    if indices[_W - _S, row] == 0:
+                    indices[3, row] = intern(text, begin, at, spans, slots, tally)
+                    if indices[3, row] == 0:
                         return Fault.WORDS.value, first
                 elif field == _D:
                     divisions[0, row], divisions[1, row] = begin, at
@@ -175,7 +181,7 @@ def _scan(
                 if not abs(value) <= MAX_NUMBER:
                     return Fault.NUMBER.value, first
                 indices[_V - _S, row] = int(value) if -1 <= value < 1 << 15 else 0
-            elif field <= _E or field == _I or field == _J:
+            elif field <= _J:
                 limit = rows - edge + 1 if field == _J else edge
                 if not 0 <= value < limit or value != int(value):
                     return Fault.INDEX.value, first
@@ -238,7 +244,7 @@ def _string_end(text: Ints, octets: Ints, at: int, long: bool) -> int:
     `octets[i]` is the eight bytes from i, which lets a `long` value be skipped eight at a time.
     """
     quote = text[at]
-    if quote == _QUOTE or quote == _APOSTROPHE:
+    if (quote == _QUOTE) | (quote == _APOSTROPHE):
         end = at + 1
         while text[end] != NEWLINE and text[end] != quote:
             end += 2 if text[end] == _BACKSLASH and text[end + 1] != NEWLINE else 1

@@ -1,4 +1,8 @@
-"""PocketSphinx's lattices: words start at their nodes, and the LM shows only in the posteriors."""
+"""The Sphinx decoders' lattices, whose nodes hold the times at which words start.
+
+PocketSphinx scores a word on the links that leave its node, and shows its LM only in the
+posteriors. Sphinx-4 scores it on the links that enter.
+"""
 
 import math
 from dataclasses import replace
@@ -22,7 +26,7 @@ _ASCALE = 20.0
 _START = "!SENT_START"
 
 
-def is_writer(header: Header, body: Body) -> bool:
+def is_pocketsphinx(header: Header, body: Body) -> bool:
     """Know the dialect by its first comment, or else by a start node that holds a word's start."""
     start = header.index("start")
     if start is None or "end" not in header.fields or "W" in body.links.present:
@@ -33,7 +37,22 @@ def is_writer(header: Header, body: Body) -> bool:
     return word > 0 and body.words[word - 1] == _START.encode() and "l" not in body.links.present
 
 
-def finish(
+def is_sphinx4(header: Header, body: Body) -> bool:
+    """Know the dialect by the header, which is always the same."""
+    fixed = {"base": "1.0001", "start": "0", "end": "1"}
+    return fixed.items() <= header.fields.items() and "W" not in body.links.present
+
+
+def with_end_times(lattice: Lattice) -> Lattice:
+    """End each of Sphinx-4's words where the next starts, but never before it starts itself."""
+    times = np.append(np.full(lattice.n_nodes - 1, np.inf), lattice.times[-1])
+    np.minimum.at(times, lattice.source, lattice.ends)
+    for source, target in zip(lattice.source.tolist(), lattice.target.tolist(), strict=True):
+        times[target] = max(times[target], times[source])
+    return replace(lattice, times=times)
+
+
+def finish_pocketsphinx(
     draft: Lattice, start: int, posterior: Floats | None, header: Header, require_lm: bool
 ) -> Lattice:
     """Connect a draft whose last arc is the end node's word, and give it the decoder's LM."""

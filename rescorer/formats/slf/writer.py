@@ -76,7 +76,7 @@ def _blocks(lattice: Lattice) -> Iterator[bytes]:
     spelled = np.frombuffer(b"".join(words), np.uint8)
     word = np.where(nodes.arc < 0, len(words) - 1, lattice.word[nodes.arc])
     variant = np.where(nodes.arc < 0, 0, lattice.variant[nodes.arc])
-    times = times[nodes.origin] if lattice.is_timed else times[:0]
+    times = times[nodes.origin] if times.any() else times[:0]
     for first, stop in _spans(len(word)):
         out = np.empty(
             (stop - first) * 4 * _LONGEST_FIELD + np.diff(edges)[word[first:stop]].sum(), np.uint8
@@ -149,7 +149,7 @@ def _nodes(
     edges: Ints,
 ) -> int:
     """Write node lines into `out`, which must be long enough. Return their length."""
-    at = np.int64(0)
+    at = 0
     for node in range(first, stop):
         out[at], out[at + 1] = _I, _EQUALS
         at = _integer(out, at + 2, node)
@@ -160,7 +160,7 @@ def _nodes(
         at = _copy(out, at + 3, spelled, edges[word[node]], edges[word[node] + 1])
         if variant[node] > 0:
             out[at], out[at + 1], out[at + 2] = _SPACE, _V, _EQUALS
-            at = _integer(out, at + 3, np.int64(variant[node]))
+            at = _integer(out, at + 3, variant[node])
         out[at] = _NEWLINE
         at += 1
     return at
@@ -182,14 +182,14 @@ def _links(
     end: Ints,
 ) -> int:
     """Write link lines, numbered from `number`, into `out`. Return their length."""
-    at = np.int64(0)
+    at = 0
     for arc in range(first, stop):
         out[at], out[at + 1] = _J, _EQUALS
         at = _integer(out, at + 2, number + arc)
         out[at], out[at + 1], out[at + 2] = _SPACE, _S, _EQUALS
-        at = _integer(out, at + 3, np.int64(source[arc]))
+        at = _integer(out, at + 3, source[arc])
         out[at], out[at + 1], out[at + 2] = _SPACE, _E, _EQUALS
-        at = _integer(out, at + 3, np.int64(target[arc]))
+        at = _integer(out, at + 3, target[arc])
         for field in range(len(names)):
             out[at], out[at + 1], out[at + 2] = _SPACE, names[field, 0], names[field, 1]
             at += 3 if names[field, 1] else 2
