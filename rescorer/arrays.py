@@ -1,11 +1,37 @@
-"""Type aliases that put a value's kind or unit in a signature."""
+"""Type aliases for arrays, and the index arithmetic that NumPy lacks."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Seconds: TypeAlias = float
+
+
+def ragged_rows(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """Pick rows of a ragged array, whose row r is the items `offsets[r]:offsets[r + 1]`.
+
+    Returns the picked items' positions, and the offsets of the picked rows among them.
+    """
+    sizes = offsets[rows + 1] - offsets[rows]
+    picked = offsets_of(sizes)
+    return np.arange(picked[-1]) + np.repeat(offsets[rows] - picked[:-1], sizes), picked
+
+
+def offsets_of(sizes: ArrayLike) -> Ints:
+    """Where rows of these sizes start when laid end to end, and where the last one ends."""
+    return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
+
+
+def distinct(*columns: Ints) -> tuple[Ints, Ints]:
+    """Group equal rows of non-negative columns: one row of each group, and each row's group."""
+    keys = np.ravel_multi_index(columns, [int(column.max(initial=0)) + 1 for column in columns])
+    order = keys.argsort()
+    fresh = np.ones(len(keys), bool)
+    fresh[1:] = keys[order[1:]] != keys[order[:-1]]
+    group = np.empty(len(keys), np.int64)
+    group[order] = fresh.cumsum() - 1
+    return order[fresh], group

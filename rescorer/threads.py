@@ -1,7 +1,8 @@
 """Spreading array work over the cores."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -11,16 +12,25 @@ from threadpoolctl import ThreadpoolController
 Result = TypeVar("Result")
 
 
-def map_threads(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
-    """`map` on as many threads as BLAS may use, each with single-threaded BLAS.
+@contextmanager
+def thread_pool() -> Iterator[Callable[..., Iterator[Any]]]:
+    """Give a `map` that runs on as many threads as BLAS may use, each with single-threaded BLAS.
 
-    The results do not depend on the number of threads. Nested calls run serially.
+    Results do not depend on the number of threads. Within a pool, another one is serial.
     """
     threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
     if threads == 1:
-        return list(map(function, *arguments))
+        yield map
+        return
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, *arguments))
+        yield pool.map
+
+
+def map_threads(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
+    """Map a function over its arguments in a `thread_pool`."""
+    columns = [list(column) for column in arguments]
+    with thread_pool() as spread:
+        return list((spread if len(columns[0]) > 1 else map)(function, *columns))
 
 
 @cache

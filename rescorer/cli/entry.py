@@ -1,17 +1,25 @@
-"""The root command: finds subcommands, and turns bad input into one line and an exit status."""
+"""The root command: the main job, and the way to the subcommands."""
 
 import importlib
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
+from rescorer.cli import options
+from rescorer.cli.batch_options import batch_options, close_batch
+from rescorer.cli.config import accept_config
 from rescorer.errors import RescoreError
+
+if TYPE_CHECKING:
+    from rescorer.pipeline.tasks import Batch
 
 SUBCOMMANDS = ("demo", "train", "tune", "score", "confusions", "classify", "decode", "lattice")
 
 
 class Root(click.Group):
-    """Subcommand NAME is `command` in the module `rescorer.cli.NAME`."""
+    """Subcommand NAME is `command` in the module `rescorer.cli.NAME`. Bad input is one line."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(SUBCOMMANDS)
@@ -19,7 +27,7 @@ class Root(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in SUBCOMMANDS:
             return None
-        return importlib.import_module(f"rescorer.cli.{cmd_name}").command
+        return accept_config(importlib.import_module(f"rescorer.cli.{cmd_name}").command)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -28,6 +36,75 @@ class Root(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=Root, context_settings={"help_option_names": ["-h", "--help"]})
-def main() -> None:
-    """Rescore a recognizer's lattices."""
+@click.group(
+    "rescore",
+    cls=Root,
+    invoke_without_command=True,
+    no_args_is_help=True,
+    subcommand_metavar="[COMMAND [ARGS]...]",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@options.lattice()
+@options.script()
+@click.option(
+    "--out",
+    type=click.Path(allow_dash=True),
+    metavar="FILE|DIR",
+    help="Where the rescored lattices go.",
+)
+@options.audio(help="The audio: a file, a folder or a list. [default: beside each lattice]")
+@options.model()
+@options.dictionary(help="Pronunciations of words that the model's dictionary lacks.")
+@options.lm()
+@options.one_best()
+@click.option("--mbr", is_flag=True, help="Make the one-best the consensus, not the best path.")
+@options.lm_scale()
+@options.word_penalty()
+@options.acoustic_scale()
+@options.raw_rate()
+@click.version_option(package_name="rescorer", message="%(package)s %(version)s")
+@batch_options
+def main(
+    lattice: Path | None,
+    out: str | None,
+    lm: Path | None,
+    lm_scale: float | None,
+    word_penalty: float | None,
+    acoustic_scale: float | None,
+    batch: "Batch",
+    **settings: Any,
+) -> None:
+    """Rescore a recognizer's lattices with phone classifiers, for fewer word errors.
+
+    \b
+        rescore --lattice in.lat --out out.lat
+        rescore --lattice lat/ --audio wav/ --model task.model --out new/ --one-best new.mlf
+
+    Try `rescore demo`. Gains are largest with a model of your own: see `train` and `tune`.
+    """
+    ctx = click.get_current_context()
+    if ctx.invoked_subcommand:
+        _refuse_own_options(ctx)
+        return
+    from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting
+    from rescorer.pipeline.rescore import CHANGED, UNKNOWN_WORDS, rescore_files
+
+    weighting = Weighting(lm, lm_scale, word_penalty, acoustic_scale)
+    summary = rescore_files(lattice, out, weighting=weighting, batch=batch, **settings)
+    details = [f"the words changed in {summary.counts.get(CHANGED, 0):,}"]
+    if count := summary.counts.get(UNKNOWN_WORDS):
+        details.append(f"{count:,} lattice words had no pronunciation and got neutral scores")
+    if count := summary.counts.get(UNKNOWN_TO_LM):
+        details.append(f"{count:,} lattice words were {UNKNOWN_TO_LM}")
+    close_batch(summary, "Rescored", *details)
+
+
+def _refuse_own_options(ctx: click.Context) -> None:
+    """An option before a subcommand would otherwise be lost without a word."""
+    for option in ctx.command.params:
+        typed = ctx.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        if typed and option.expose_value:
+            raise click.UsageError(f"put {option.opts[-1]} after `{ctx.invoked_subcommand}`.")
+
+
+accept_config(main)

@@ -6,9 +6,12 @@ from functools import cache
 import numpy as np
 
 from rescorer.arrays import Floats
-from rescorer.features.frames import window_length, windows
+from rescorer.features.frames import windows
 
+RATES = (8000, 16_000)
 BANDS = 40
+
+_FFT_SIZE = 512
 _PRE_EMPHASIS = 0.97
 _FLOOR = 1e-6  # Of a band's mean power: digital silence looks like a quiet room, 60 dB down.
 _BLOCK = 2048  # Frames transformed at once, which bounds the memory of a long recording.
@@ -21,13 +24,16 @@ class FrontEnd:
     rate: int
     filters: Floats
 
+    def __post_init__(self) -> None:
+        if self.rate not in RATES or self.filters.shape != (_FFT_SIZE // 2 + 1, BANDS):
+            raise ValueError(f"no front end has {self.rate} Hz and filters {self.filters.shape}")
+
     @classmethod
     def for_rate(cls, rate: int) -> "FrontEnd":
         """Bands from 100 Hz to 95% of the Nyquist frequency, where codecs start to differ."""
         from python_speech_features import get_filterbanks
 
-        size = 1 << (window_length(16_000) - 1).bit_length()
-        filters = get_filterbanks(BANDS, size, rate, 100, 0.475 * rate)
+        filters = get_filterbanks(BANDS, _FFT_SIZE, rate, 100, 0.475 * rate)
         return cls(rate, np.ascontiguousarray(filters.T, dtype=np.float32))
 
     def power(self, samples: Floats) -> Floats:
@@ -40,7 +46,7 @@ class FrontEnd:
         for first in range(0, len(frames), _BLOCK):
             block = frames[first : first + _BLOCK]
             block = (block - block.mean(axis=1, keepdims=True)) * taper
-            spectrum = np.fft.rfft(block, 2 * (len(self.filters) - 1))
+            spectrum = np.fft.rfft(block, _FFT_SIZE)
             power[first : first + _BLOCK] = (spectrum.real**2 + spectrum.imag**2) @ self.filters
         return power
 
@@ -52,10 +58,15 @@ class FrontEnd:
 def normalised_log(power: Floats) -> Floats:
     """Take logs and remove the mean of the louder frames, which long pauses do not move."""
     spectra = np.log(power + (_FLOOR * power.mean(axis=0) + np.float32(1e-20)))
-    level = spectra.mean(axis=1)
-    quiet, loud = np.percentile(level, [5, 98])
-    weights = np.clip((level - quiet) / max(loud - quiet, 1e-3) - 0.25, 1e-4, 0.25)
+    weights = np.clip(loudness(spectra) - 0.25, 1e-4, 0.25)
     return spectra - (weights @ spectra / weights.sum()).astype(np.float32)
+
+
+def loudness(spectra: Floats) -> Floats:
+    """Each frame's level, on a scale from the recording's pauses (0) to its peaks (1)."""
+    level = spectra.mean(axis=1)
+    quiet, loud = np.sort(level)[[len(level) * 5 // 100, len(level) * 98 // 100]]
+    return (level - quiet) / max(loud - quiet, 1e-3)
 
 
 def warped(spectra: Floats, bands: float) -> Floats:

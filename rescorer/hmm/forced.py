@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.hmm.models import SILENCE, STATES
+from rescorer.arrays import Bools, Floats, Ints
+from rescorer.hmm.models import EDGE, SILENCE, STATES
 from rescorer.jit import compiled
 
 Pronunciations: TypeAlias = Sequence[Sequence[int]]
@@ -25,8 +25,8 @@ _NO_WORD = -1
 
 @dataclass(frozen=True)
 class Alignment:
-    """An utterance's phones in order. Phone i has `phones[i]` and lies in word `words[i]` (-1 for
-    a pause); its states start at the frames `edges[STATES * i:][:STATES]`. The last edge is the end.
+    """An utterance's phones in order. Phone i lies in word `words[i]`, or -1 for a pause, and its
+    states start at the frames `edges[STATES * i:][:STATES]`. The last edge is the end.
     """
 
     phones: Ints
@@ -90,24 +90,43 @@ class Transcript:
             node = self.sources[self.offsets[node]]
         return np.array(phones[::-1], np.int64)
 
-    def align(self, scores: Floats, stay: Floats) -> Alignment | None:
-        """The best alignment to (frames, states) log scores, or None where none fits the frames."""
-        if len(scores) * len(self.phones) * STATES > MAX_CELLS:
+    def align(self, scores: Floats, stay: Floats, table: Ints | None = None) -> Alignment | None:
+        """The best alignment to (frames, states) log scores, or None where none fits the frames.
+
+        With a `table` of tied states, the columns of `scores` are those instead.
+        """
+        states = columns = states_of(self.phones)
+        if len(scores) * len(states) > MAX_CELLS:
             return None
-        states = states_of(self.phones)
+        if table is not None:
+            left, right = np.repeat(self.neighbours.T, STATES, axis=1)
+            columns = np.where(states < 0, states, table[left, states, right])
         if UNKNOWN in self.phones:  # Its states are negative, so they index these last columns.
             anything = scores.max(axis=1, keepdims=True) - _UNKNOWN_COST
             scores = np.hstack([scores, *[anything] * STATES])
-            stay = np.append(stay, [0.5] * STATES)
+        chances = np.append(stay, [0.5] * STATES)[states]
         for beam in _BEAMS:
             path = _viterbi(
-                scores, states, *log_transitions(stay), self.offsets, self.sources, beam
+                scores, columns, *log_transitions(chances), self.offsets, self.sources, beam
             )
             if len(path):
                 edges = np.flatnonzero(np.diff(path, prepend=-1, append=-1))
                 nodes = path[edges[:-1:STATES]] // STATES
                 return Alignment(self.phones[nodes], self.words[nodes], edges)
         return None
+
+    @property
+    def neighbours(self) -> Ints:
+        """(nodes, 2): the phones before and after each node within its word, or `EDGE`."""
+        source = self.sources[self.offsets[:-2]]
+        joined = (source >= 0) & (self.words[source] == self.words) & (self.words != _NO_WORD)
+        return np.column_stack(neighbours(self.phones, ~joined))
+
+
+def neighbours(phones: Ints, first: Bools) -> tuple[Ints, Ints]:
+    """Each phone's left and right neighbour, or `EDGE`, where `first` marks the words' starts."""
+    padded, opens = np.concatenate(([EDGE], phones, [EDGE])), np.append(first, True)
+    return np.where(opens[:-1], EDGE, padded[:-2]), np.where(opens[1:], EDGE, padded[2:])
 
 
 def states_of(phones: Ints) -> Ints:
@@ -142,17 +161,17 @@ def _viterbi(
         high = min(reach[high], size - 1)
         top = -np.inf
         for i in range(high, low - 1, -1):  # Downwards, so that `value` updates in place.
-            best, origin = value[i] + stay[states[i]], i
+            best, origin = value[i] + stay[i], i
             if i % STATES:
-                if value[i - 1] + leave[states[i - 1]] > best:
-                    best, origin = value[i - 1] + leave[states[i - 1]], i - 1
+                if value[i - 1] + leave[i - 1] > best:
+                    best, origin = value[i - 1] + leave[i - 1], i - 1
             else:
                 for k in range(offsets[i // STATES], offsets[i // STATES + 1]):
                     j = STATES * sources[k] + STATES - 1
                     if j < 0 and t == 0:
                         best = 0.0
-                    elif j >= 0 and value[j] + leave[states[j]] > best:
-                        best, origin = value[j] + leave[states[j]], j
+                    elif j >= 0 and value[j] + leave[j] > best:
+                        best, origin = value[j] + leave[j], j
             value[i] = best + scores[t, states[i]]
             back[t, i] = i - origin
             top = max(top, value[i])

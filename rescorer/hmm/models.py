@@ -5,12 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from rescorer.arrays import Floats
+from rescorer.arrays import Bools, Floats
+from rescorer.phones import is_vowel, phone_class
 
 STATES = 3
 """Emitting states of a phone, passed left to right with no skips."""
 SILENCE = 0
 """The index of the silence phone in every phone set."""
+EDGE = SILENCE
+"""As a phone's neighbour: the edge of its word. What lies beyond differs from path to path."""
 
 _BLOCK = 256
 
@@ -33,6 +36,14 @@ class PhoneModels:
     def index(self) -> dict[str, int]:
         """Each phone's position in `phones`."""
         return {phone: number for number, phone in enumerate(self.phones)}
+
+    @cached_property
+    def vowels(self) -> Bools:
+        """Which phones are vowels: by name in an English set, else the loudest two fifths."""
+        if np.mean([phone_class(phone) != "other" for phone in self.phones]) >= 0.9:
+            return np.array([is_vowel(phone) for phone in self.phones])
+        loudness = (self.weights * self.means[..., 0]).sum(axis=1)[STATES // 2 :: STATES]
+        return loudness > np.quantile(loudness, 0.6)
 
     @cached_property
     def coefficients(self) -> Floats:

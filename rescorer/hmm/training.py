@@ -13,6 +13,7 @@ from rescorer.threads import map_threads
 _COMPONENTS = (1, 1, 1, 1, 1, 1, 2, 2, 2, 4, 4, 4, 8, 8, 8)
 """The mixture size of each round of alignment and estimation."""
 _VARIANCE_FLOOR = 0.02  # Of the corpus's variance.
+_ADAPTATION_STEPS = 4
 _FRAMES_TO_SPLIT = 60
 _FRAMES_A_STATE = 8000
 
@@ -23,7 +24,7 @@ def train_phone_models(
     """Train from a flat start. `features` are each utterance's frames, with c0 in column 0."""
     frames = np.concatenate(features)
     shape = (STATES * len(phones), 1, 1)
-    spread = frames.var(axis=0, dtype=np.float64) + 1e-6
+    spread = _spread(frames)
     models = PhoneModels(
         tuple(phones),
         weights=np.ones(shape[:2]),
@@ -45,6 +46,14 @@ def train_phone_models(
     return models
 
 
+def adapt(models: PhoneModels, features: Sequence[Floats], states: Sequence[Ints]) -> PhoneModels:
+    """Re-estimate from utterances whose frames' states are known, such as copies with noise."""
+    frames, labels = np.concatenate(features), np.concatenate(states)
+    for _ in range(_ADAPTATION_STEPS):
+        models = _reestimate(models, frames, labels, _VARIANCE_FLOOR * _spread(frames))
+    return models
+
+
 def align(
     models: PhoneModels, features: Sequence[Floats], transcripts: Sequence[Transcript]
 ) -> list[Alignment | None]:
@@ -54,6 +63,10 @@ def align(
         features,
         transcripts,
     )
+
+
+def _spread(frames: Floats) -> Floats:
+    return frames[:: len(frames) // 50_000 + 1].var(axis=0, dtype=np.float64) + 1e-6
 
 
 def _even_states(features: Floats, transcript: Transcript) -> Ints:

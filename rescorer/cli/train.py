@@ -1,0 +1,70 @@
+"""`rescore train`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rescorer.cli import options
+from rescorer.cli.stages import model_out, report_skipped, scorers_option, stages
+
+
+@click.command("train")
+@options.audio()
+@options.audio_script()
+@options.reference(required=True)
+@options.dictionary(required=True)
+@model_out()
+@click.option(
+    "--lattice",
+    "lattices",
+    type=options.PATH,
+    metavar="DIR",
+    help="Take the confusable pairs from the errors of these first-pass lattices.",
+)
+@click.option(
+    "--pairs",
+    type=options.PATH,
+    metavar="FILE",
+    help="Take them from this file, which `rescore confusions` writes. "
+    "[default: from the phone models' own errors]",
+)
+@click.option("--noise", metavar="white|pink|DIR", help="Also train on copies with this noise.")
+@scorers_option(help="[default: state,segment,context; with --noise also frame,kernel]")
+@options.speakers()
+@options.raw_rate()
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+def command(
+    audio: Path | None, reference: Path, dictionary: Path, out: str, **settings: Any
+) -> None:
+    """Train a model on transcribed speech from your own task.
+
+    \b
+        rescore train --audio wav/ --ref train.trn --dict words.dic --out task.model
+
+    Then run `rescore tune` on lattices of other speakers.
+    """
+    from rescorer.pipeline.model import check_destination, save_model
+    from rescorer.pipeline.train import train
+    from rescorer.report.summary import some
+
+    if settings["lattices"] and settings["pairs"]:
+        raise click.UsageError("give --lattice or --pairs, not both.")
+    check_destination(out)
+    with stages("Training", 7) as announce:
+        result = train(audio, reference, dictionary, announce=announce, **settings)
+    save_model(result.model, out)
+    report_skipped(result.skipped)
+    lines = []
+    if result.unknown_words:
+        lines.append(f"Skipped words that the dictionary lacks: {some(result.unknown_words)}.")
+    if result.rare_phones:
+        lines.append(f"Skipped phones that are too rare to learn: {some(result.rare_phones)}.")
+    if not result.speakers:
+        lines.append("Found no speakers to hold out, so held out utterances; see --speakers.")
+    voices = f" of {result.speakers:,} speakers" if result.speakers else ""
+    lines.append(
+        f"Trained {', '.join(result.model.scorers)} on {result.utterances:,} utterances{voices} "
+        f"({result.seconds / 60:.1f} min) and {len(result.model.pairs)} pairs of phones; wrote {out}."
+    )
+    click.echo("\n".join(lines), err=True)

@@ -1,0 +1,88 @@
+"""`rescore tune`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rescorer.cli import options
+from rescorer.cli.stages import model_out, report_skipped, scorers_option, stages
+
+if TYPE_CHECKING:
+    from rescorer.pipeline.tune import Tuning
+
+
+@click.command("tune")
+@options.model()
+@options.lattice()
+@options.script()
+@options.audio(help="The audio: a file, a folder or a list. [default: beside each lattice]")
+@options.reference(required=True)
+@model_out()
+@options.dictionary(help="Pronunciations of words that the model's dictionary lacks.")
+@options.lm()
+@options.equivalents()
+@scorers_option(
+    help="Use just these; none tunes scales and penalties alone. [default: all that pay]"
+)
+@options.lm_scale()
+@options.word_penalty()
+@options.acoustic_scale()
+@options.speakers()
+@options.raw_rate()
+def command(
+    model: Path | None,
+    lattice: Path | None,
+    reference: Path,
+    out: str,
+    lm: Path | None,
+    lm_scale: float | None,
+    word_penalty: float | None,
+    acoustic_scale: float | None,
+    **settings: Any,
+) -> None:
+    """Fit a model's weights to your recognizer, on lattices of speech that it was not trained on.
+
+    \b
+        rescore tune --model task.model --lattice dev/ --audio wav/ --ref dev.trn --out tuned.model
+
+    Rescore with the same --lm and scales that you give here.
+    """
+    from rescorer.pipeline.lattices import Weighting
+    from rescorer.pipeline.model import check_destination, save_model
+    from rescorer.pipeline.tune import tune
+
+    check_destination(out)
+    weighting = Weighting(lm, lm_scale, word_penalty, acoustic_scale)
+    with stages("Tuning", 3) as announce:
+        result = tune(model, lattice, reference, weighting=weighting, announce=announce, **settings)
+    save_model(result.model, out)
+    report_skipped(result.skipped)
+    click.echo("\n".join(_lines(result)))
+
+
+def _lines(result: "Tuning") -> list[str]:
+    from rescorer.report.summary import interval, verdict
+
+    before, after = (100 * errors / max(result.words, 1) for errors in result.errors)
+    weights, difference = result.model.weights, result.difference
+    held_out = "speakers" if result.by_speaker else "utterances, for want of speakers"
+    lines = [
+        f"First pass  {before:.2f}% word error in {result.words:,} words",
+        f"Rescored    {after:.2f}%, cross-validated by {held_out}",
+        f"Difference  {difference.points:+.2f} points, {interval(difference)}: {verdict(difference)}",
+        "Weights     " + ", ".join(f"{name} {value:.3g}" for name, value in weights.values.items()),
+    ]
+    if weights.by_noise:
+        moves = ", ".join(f"{name} {change:+.3g}" for name, change in weights.by_noise.items())
+        lines.append(f"In noise    {moves}")
+    if None not in result.cross_entropy:
+        lines.append("Confidence  NCE {:.3f} before, {:.3f} after".format(*result.cross_entropy))
+    if result.dropped:
+        lines.append(f"Dropped     {', '.join(result.dropped)}: too little gain for the time")
+    if result.trust < 1:
+        lines.append(
+            f"The evidence is thin, so the weights go only {result.trust:.0%} of the way from the "
+            "first pass. More development speech would tell."
+        )
+    return lines

@@ -1,0 +1,180 @@
+"""From audio files and word transcripts to phone models and aligned examples."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import median_low
+
+import numpy as np
+
+from rescorer.arrays import Floats
+from rescorer.errors import RescoreError
+from rescorer.features.cepstra import RATES, FrontEnd, mfcc
+from rescorer.features.frames import FRAME_RATE
+from rescorer.features.noise import NoiseSource, add_noise
+from rescorer.features.recording import Recording
+from rescorer.formats.audio import audio_info, read_audio
+from rescorer.formats.dictionary import Dictionary
+from rescorer.formats.utterances import Utterance
+from rescorer.hmm.forced import Transcript
+from rescorer.hmm.models import PhoneModels
+from rescorer.hmm.training import adapt, train_phone_models
+from rescorer.phones import SILENCE
+from rescorer.scorers.examples import FOLDS, Example
+from rescorer.scorers.lexicon import index_pronunciations
+from rescorer.threads import map_threads
+from rescorer.words import Word
+
+MIN_SECONDS = 10
+_FEWEST_OF_A_PHONE = 3
+_MOST_UNKNOWN = 0.5
+_HMM_FRAMES = 3600 * FRAME_RATE  # Monophones gain nothing from more speech than this.
+_NOISY_FRAMES = 4 * 3600 * FRAME_RATE  # Beyond this, one noisy copy is variety enough.
+_SNR_DB = (0.0, 24.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Speech:
+    """One utterance, ready to be aligned. See `Example`."""
+
+    name: str
+    versions: tuple[Recording, ...]
+    transcript: Transcript
+    fold: int
+
+    def features(self, version: int = 0) -> Floats:
+        return mfcc(self.versions[version % len(self.versions)].spectra)
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Utterances, their phone set (silence first), and what had to be left out.
+
+    `skipped` gives the reason for each utterance. Unknown words, and words with rare phones, stay
+    in their utterances as a sound that fits anything and teaches nothing.
+    """
+
+    front_end: FrontEnd
+    phones: tuple[str, ...]
+    speech: Sequence[Speech]
+    skipped: Mapping[str, str]
+    unknown_words: tuple[str, ...]
+    rare_phones: tuple[str, ...]
+
+
+def load_corpus(
+    utterances: Sequence[Utterance],
+    references: Mapping[str, Sequence[Word]],
+    dictionary: Dictionary,
+    speakers: Mapping[str, str],
+    seed: int = 0,
+) -> Corpus:
+    """Analyse the audio, at 16 kHz if most of it has that rate or more, and else at 8 kHz."""
+    words = Counter(word.text for each in utterances for word in references[each.name])
+    unknown = tuple(word for word in words if word not in dictionary)
+    if sum(words[word] for word in unknown) > _MOST_UNKNOWN * words.total() or not words:
+        raise RescoreError(
+            f"the dictionary lacks most of the references' words ({' '.join(unknown[:5])} ...); "
+            "give one that covers them"
+        )
+    counts: Counter[str] = Counter()
+    for word in words.keys() - unknown:
+        for phone, times in Counter(p for way in dictionary[word] for p in way).items():
+            counts[phone] += words[word] * times
+    spoken = sorted(dictionary.phones & counts.keys())
+    phones = (SILENCE, *(phone for phone in spoken if counts[phone] >= _FEWEST_OF_A_PHONE))
+    index = {phone: number for number, phone in enumerate(phones)}
+    ways = {word: index_pronunciations(dictionary.get(word, ()), index) for word in words}
+
+    front_end, skipped = FrontEnd.for_rate(_rate(utterances)), {}
+    order = np.random.default_rng(seed).permutation(sorted({speakers[u.name] for u in utterances}))
+    folds = {speaker: number % FOLDS for number, speaker in enumerate(order)}
+
+    def analyse(utterance: Utterance) -> Speech | None:
+        try:
+            load = partial(read_audio, utterance.audio, front_end.rate)
+            recording = Recording(front_end.spectra(load()), front_end.rate, load)
+        except RescoreError as error:
+            skipped[utterance.name] = str(error)
+            return None
+        transcript = Transcript.of([ways[word.text] for word in references[utterance.name]])
+        return Speech(utterance.name, (recording,), transcript, folds[speakers[utterance.name]])
+
+    speech = [each for each in map_threads(analyse, utterances) if each]
+    skipped = dict(sorted(skipped.items()))
+    if not speech:
+        raise RescoreError(next(iter(skipped.values())))
+    rare = tuple(phone for phone in spoken if phone not in index)
+    return Corpus(front_end, phones, speech, skipped, unknown, rare)
+
+
+def with_noise(corpus: Corpus, source: NoiseSource, seed: int = 0) -> Corpus:
+    """Give each utterance copies with noise, at signal-to-noise ratios from 0 to 24 dB."""
+    frames = sum(len(each.versions[0]) for each in corpus.speech)
+    copies = 1 if frames > _NOISY_FRAMES else 3
+
+    def noisy(clean: Recording, number: int, copy: int) -> Floats:
+        rng = np.random.default_rng([seed, number, copy])
+        snr_db = np.interp((copy + rng.random()) / copies, (0, 1), _SNR_DB)
+        return add_noise(clean.load(), source, float(snr_db), rng)
+
+    def extend(number: int, speech: Speech) -> Speech:
+        clean = speech.versions[0]
+        loads = [partial(noisy, clean, number, copy) for copy in range(copies)]
+        extra = [Recording(corpus.front_end.spectra(load()), clean.rate, load) for load in loads]
+        return replace(speech, versions=(clean, *extra))
+
+    return replace(corpus, speech=map_threads(extend, range(len(corpus.speech)), corpus.speech))
+
+
+def train_aligner(corpus: Corpus) -> PhoneModels:
+    """Train monophones on all speakers but those of fold 0, who are left to test them."""
+    chosen = _an_hour([each for each in corpus.speech if each.fold])
+    features = [each.features() for each in chosen]
+    if sum(map(len, features)) < MIN_SECONDS * FRAME_RATE or len(corpus.phones) < 3:
+        raise RescoreError(
+            f"there is too little speech to train on; give several utterances, of {MIN_SECONDS} s "
+            "in all at the very least, and better half an hour"
+        )
+    return train_phone_models(corpus.phones, features, [each.transcript for each in chosen])
+
+
+def align_corpus(corpus: Corpus, models: PhoneModels) -> tuple[Corpus, list[Example]]:
+    """Return the corpus less the utterances that cannot be aligned, and an example for each left."""
+    alignments = map_threads(
+        lambda each: each.transcript.align(models.log_likelihoods(each.features()), models.stay),
+        corpus.speech,
+    )
+    kept, examples, skipped = [], [], dict(corpus.skipped)
+    for speech, alignment in zip(corpus.speech, alignments, strict=True):
+        if alignment is None:
+            skipped[speech.name] = "its audio is too short for its words, or too long to align"
+        else:
+            kept.append(speech)
+            examples.append(Example(speech.versions, alignment, speech.fold))
+    if len({example.fold == 0 for example in examples}) < 2:
+        raise RescoreError("too few utterances fit their transcripts; check that the names match")
+    return replace(corpus, speech=kept, skipped=skipped), examples
+
+
+def refit_aligner(corpus: Corpus, examples: Sequence[Example], models: PhoneModels) -> PhoneModels:
+    """Re-estimate the monophones on every speaker and every kind of noise."""
+    states = dict(zip(corpus.speech, (e.alignment.states for e in examples), strict=True))
+    chosen = _an_hour(corpus.speech)
+    features = [each.features(number) for number, each in enumerate(chosen)]
+    return adapt(models, features, [states[each] for each in chosen])
+
+
+def _an_hour(speech: Sequence[Speech]) -> Sequence[Speech]:
+    return speech[:: sum(len(each.versions[0]) for each in speech) // _HMM_FRAMES + 1]
+
+
+def _rate(utterances: Sequence[Utterance]) -> int:
+    rates = []
+    for utterance in utterances[:: len(utterances) // 100 + 1]:
+        try:
+            rates.append(audio_info(utterance.audio).rate)
+        except RescoreError:
+            continue  # It is reported when it is read.
+    return max(rate for rate in RATES if rate <= max(median_low(rates or RATES), RATES[0]))

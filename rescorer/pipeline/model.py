@@ -1,0 +1,161 @@
+"""A model, and its file: a zip of NumPy arrays with one JSON header. Loading it runs no code."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rescorer.errors import RescoreError
+from rescorer.features.cepstra import FrontEnd
+from rescorer.formats.dictionary import Dictionary, format_dictionary, parse_dictionary
+from rescorer.formats.files import PathLike, read_bytes, replacing
+from rescorer.hmm.models import PhoneModels
+from rescorer.pipeline.weights import FIRST_PASS, LM, Weights
+from rescorer.scorers.base import Arrays, Scorer
+from rescorer.scorers.registry import GMM, scorer_class
+from rescorer.scorers.trellis import GmmScorer
+from rescorer.words import fold
+
+FORMAT_VERSION = 1
+PACKAGED = Path(__file__).parents[1] / "data" / "english.model"
+MAX_MODEL_BYTES = 1 << 30
+
+_HEADER = "model.json"
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, RuntimeError),
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """All that rescoring needs.
+
+    Attributes:
+        entries: each folded word's lines of an HTK dictionary. They are parsed on demand.
+        scorers: every trained scorer, "gmm" among them. Only those that have a weight are run.
+        pairs: the confusable phones that the scorers were trained for.
+    """
+
+    front_end: FrontEnd
+    entries: Mapping[str, str]
+    scorers: Mapping[str, Scorer]
+    weights: Weights
+    pairs: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def phone_models(self) -> PhoneModels:
+        gmm = self.scorers[GMM]
+        assert isinstance(gmm, GmmScorer)
+        return gmm.models
+
+    @cached_property
+    def dictionary(self) -> Dictionary:
+        return self.look_up(self.entries)
+
+    def look_up(self, words: Iterable[str]) -> Dictionary:
+        """The part of the dictionary that has these words."""
+        keys = dict.fromkeys(map(fold, words))
+        return parse_dictionary("".join(self.entries.get(key, "") for key in keys))
+
+
+def entries_of(dictionary: Dictionary) -> dict[str, str]:
+    """A dictionary as `Model.entries` holds it."""
+    return {word: format_dictionary(Dictionary(dictionary.entries([word]))) for word in dictionary}
+
+
+def check_destination(path: PathLike) -> None:
+    """Refuse to write a model over anything but a model, such as a transcript or a recording."""
+    target = Path(path)
+    if target.is_dir():
+        raise RescoreError("is a folder; name a file to write", path)
+    if target.is_file() and target.stat().st_size and not _is_model(target):
+        raise RescoreError("exists and is not a model; write elsewhere, or remove it", path)
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    """Write a model atomically. Equal models give equal files."""
+    check_destination(path)
+    header = {
+        "version": FORMAT_VERSION,
+        "rate": model.front_end.rate,
+        "scorers": list(model.scorers),
+        "weights": asdict(model.weights),
+        "pairs": model.pairs,
+        "dictionary": model.entries,
+    }
+    arrays = {"filters": model.front_end.filters}
+    for name, scorer in model.scorers.items():
+        arrays |= {f"{name}/{key}": array for key, array in scorer.to_arrays().items()}
+    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
+        for key, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{key}.npy"), "w") as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def load_model(path: PathLike | None = None) -> Model:
+    """Read a model and check it; by default, the packaged English one."""
+    path = PACKAGED if path is None else path
+    data = read_bytes(path, MAX_MODEL_BYTES)
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+                raise RescoreError(f"unpacks to more than the limit of {MAX_MODEL_BYTES:,} bytes")
+            header = json.loads(archive.read(_HEADER))
+            if header["version"] > FORMAT_VERSION:
+                raise RescoreError(
+                    f"has format version {header['version']}, and this release reads up to "
+                    f"{FORMAT_VERSION}; upgrade rescorer"
+                )
+            names = [name for name in archive.namelist() if name != _HEADER]
+            return _assembled(header, {n.removesuffix(".npy"): _array(archive, n) for n in names})
+    except RescoreError as error:
+        raise RescoreError(error.problem, path) from None
+    except _DAMAGE:
+        problem = "is damaged, or is not a model; copy it again, or make one with `rescore train`"
+        raise RescoreError(problem, path) from None
+
+
+def _is_model(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, _HEADER).exists()
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    array = np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise ValueError(f"{name} is not finite")
+    return array
+
+
+def _assembled(header: dict[str, Any], arrays: Arrays) -> Model:
+    n_phones, scorers = len(arrays[f"{GMM}/phones"]), {}
+    for name in header["scorers"]:
+        own = {k.removeprefix(f"{name}/"): v for k, v in arrays.items() if k.startswith(f"{name}/")}
+        scorers[name] = scorer_class(name).from_arrays(own, n_phones)
+    weights = _weights(**header["weights"])
+    if not {GMM, *weights.scorers} <= scorers.keys():
+        raise ValueError("a scorer is missing")
+    front_end = FrontEnd(int(header["rate"]), np.asarray(arrays["filters"], np.float32))
+    entries = {word: str(lines) for word, lines in header["dictionary"].items()}
+    pairs = tuple((str(first), str(second)) for first, second in header["pairs"])
+    return Model(front_end, entries, scorers, weights, pairs)
+
+
+def _weights(
+    values: Any, by_noise: Any, noise_range: Any, temperature: Any, confidence: Any
+) -> Weights:
+    (low, high), (slope, offset) = noise_range, confidence
+    numbers = [*values.values(), *by_noise.values(), low, high, temperature, slope, offset]
+    if not (np.isfinite(numbers).all() and FIRST_PASS.keys() <= values.keys()):
+        raise ValueError("a weight is missing or not finite")
+    if min(values[LM], temperature) <= 0:
+        raise ValueError("the LM's weight and the temperature must be positive")
+    return Weights(values, by_noise, (low, high), temperature, (slope, offset))

@@ -1,0 +1,64 @@
+"""Which pairs of phones get classifiers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rescorer.errors import RescoreError
+from rescorer.evaluation.confusions import Confusions, phone_confusions
+from rescorer.formats.dictionary import Dictionary
+from rescorer.formats.files import PathLike
+from rescorer.formats.pairs import Pair
+from rescorer.formats.slf.reader import read_lattices
+from rescorer.formats.utterances import find_lattices
+from rescorer.hmm.models import SILENCE
+from rescorer.lattice.paths import best_path, path_words
+from rescorer.pipeline.fields import first_pass_of
+from rescorer.scorers.examples import Example, TrainingSet
+from rescorer.scorers.trellis import GmmScorer
+from rescorer.threads import map_threads
+from rescorer.words import Word
+
+_NEAR_MISS = 1.0  # Log likelihood a frame.
+_MAX_UTTERANCES = 300
+
+
+def recognizer_pairs(
+    lattices: PathLike, references: Mapping[str, Sequence[Word]], dictionary: Dictionary
+) -> list[Pair]:
+    """The phones that the lattices' best paths confuse most."""
+    hypotheses = {
+        lattice.name: path_words(lattice, best_path(first_pass_of(lattice)))
+        for path in find_lattices(lattices).values()
+        for lattice in read_lattices(path)
+    }
+    if references.keys().isdisjoint(hypotheses):
+        raise RescoreError("no lattice has a reference; add their transcripts to --ref", lattices)
+    spoken = [word.text for words in hypotheses.values() for word in words]
+    if not any(word not in dictionary.phones for word in map(str.lower, spoken)):
+        raise RescoreError("holds phones; use `rescore confusions --phones` and --pairs", lattices)
+    return phone_confusions(references, hypotheses, dictionary).pairs()
+
+
+def aligner_pairs(data: TrainingSet) -> list[Pair]:
+    """The phones that the monophones confuse most, or nearly do, on the held-out speakers."""
+    scorer, names = GmmScorer(data.phone_models), np.array(data.phone_models.phones)
+    candidates = np.arange(SILENCE + 1, data.n_phones)
+
+    def decide(example: Example) -> np.ndarray:
+        recording, true = replace(example.versions[-1]), data.segments(example)
+        true = true[true.phone != SILENCE]
+        tried = true[np.repeat(np.arange(len(true)), len(candidates))]
+        tried = replace(tried, phone=np.tile(candidates, len(true)))
+        scores = scorer.score(recording, tried).reshape(len(true), len(candidates))
+        scores -= (
+            _NEAR_MISS * (true.end - true.start)[:, None] * (true.phone[:, None] == candidates)
+        )
+        return names[[true.phone, candidates[scores.argmax(axis=1)]]]
+
+    held_out = [example for example in data.examples if example.fold == 0]
+    truth, decided = np.hstack(
+        map_threads(decide, held_out[:: len(held_out) // _MAX_UTTERANCES + 1])
+    )
+    return Confusions.from_labels(truth.tolist(), decided.tolist()).pairs()

@@ -1,0 +1,197 @@
+"""Tuning a model's weights on development lattices."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rescorer.arrays import Floats
+from rescorer.errors import RescoreError
+from rescorer.evaluation.alignment import GAP, Rules, Vocabulary
+from rescorer.evaluation.significance import Difference, paired_bootstrap
+from rescorer.features.cepstra import mfcc
+from rescorer.features.frames import to_seconds
+from rescorer.features.recording import Recording
+from rescorer.formats.files import PathLike
+from rescorer.formats.slf.reader import read_lattice
+from rescorer.formats.speakers import find_speakers
+from rescorer.formats.transcripts import read_transcripts
+from rescorer.formats.utterances import Utterance, find_lattices, pair_audio
+from rescorer.hmm.forced import Transcript
+from rescorer.pipeline.fields import first_pass_of
+from rescorer.pipeline.fitting import Development, Trial
+from rescorer.pipeline.lattices import Weighting
+from rescorer.pipeline.model import Model
+from rescorer.pipeline.rescorer import Rescorer
+from rescorer.pipeline.risk import arc_errors
+from rescorer.pipeline.weights import ACOUSTIC, FIRST_PASS, Weights, default_weights
+from rescorer.scorers.registry import CONTEXT, STATE
+from rescorer.threads import map_threads
+
+_FOLDS = 4
+_CONVINCED = 0.9
+"""Tuned weights are kept whole if they win in this share of the bootstrap's resamples. At one
+half and below, the first pass is kept instead."""
+_PRICE = 0.01
+"""The share of the expected errors that a scorer must remove for each unit of its `cost`."""
+_ALWAYS = (STATE, CONTEXT)
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """A tuned model, and the evidence for it.
+
+    Attributes:
+        errors: the first pass's, and the cross-validated ones of the tuned weights.
+        difference: the second error rate less the first.
+        trust: 1 if the tuned weights were kept whole, 0 if the first pass was kept instead.
+        cross_entropy: the word confidences' normalised cross entropy, before and after.
+        by_speaker: whether whole speakers were held out, and not just utterances.
+        dropped: the scorers that did not earn their cost.
+        skipped: the reason for each utterance that could not be used.
+    """
+
+    model: Model
+    words: int
+    errors: tuple[int, int]
+    difference: Difference
+    trust: float
+    cross_entropy: tuple[float | None, float | None]
+    by_speaker: bool
+    dropped: tuple[str, ...]
+    skipped: Mapping[str, str]
+
+
+def tune(
+    model: Model | PathLike | None,
+    lattices: PathLike | None,
+    reference: PathLike,
+    *,
+    audio: PathLike | None = None,
+    script: PathLike | None = None,
+    dictionary: PathLike | None = None,
+    weighting: Weighting | None = None,
+    equivalents: Iterable[tuple[str, str]] = (),
+    scorers: Sequence[str] | None = None,
+    speakers: PathLike | None = None,
+    raw_rate: int | None = None,
+    announce: Callable[[str], None] = lambda stage: None,
+) -> Tuning:
+    """Find the weights of least expected word error, as `rescore tune` does.
+
+    `scorers` names exactly those to use. By default each of the model's must earn its cost.
+    """
+    rescorer, rules = Rescorer(model, dictionary), Rules(tuple(equivalents))
+    trained = rescorer.model.scorers
+    if absent := [name for name in scorers or () if name not in trained]:
+        raise RescoreError(f"the model has no {absent[0]} scorer; choose from {', '.join(trained)}")
+    names = list(dict.fromkeys(trained if scorers is None else scorers))
+    utterances = pair_audio(find_lattices(lattices, script), audio, raw_rate)
+    references = read_transcripts(reference, names=[each.name for each in utterances])
+    skipped = {each.name: "no reference" for each in utterances if each.name not in references}
+
+    def attempt(utterance: Utterance) -> Trial | None:
+        if utterance.name in skipped:
+            return None
+        words = [word.text for word in references[utterance.name]]
+        try:
+            return _trial(rescorer, utterance, words, names, weighting or Weighting(), rules)
+        except RescoreError as error:
+            placed = RescoreError(error.problem, error.path or utterance.lattice, error.line)
+            skipped[utterance.name] = str(placed)
+            return None
+
+    announce("lattices")
+    trials = [trial for trial in map(attempt, utterances) if trial]
+    if not trials:
+        name, reason = next(iter(skipped.items()))
+        raise RescoreError(f"no lattice can be used; the first, {name}: {reason}")
+    development = Development(trials, rules)
+    voices = find_speakers([each for each in utterances if each.name not in skipped], speakers)
+    groups = np.unique(list(voices.by_name.values()), return_inverse=True)[1]
+    folds = (groups if groups.any() else np.arange(len(groups))) % _FOLDS
+
+    announce("weights")
+    kept = names if scorers is not None else _worth_their_cost(development, rescorer.model, names)
+    prior = default_weights({name: trained[name] for name in kept})
+    before, after = (
+        development.errors(Weights(FIRST_PASS)),
+        development.held_out_errors(prior, folds),
+    )
+    words = development.lengths
+    difference = paired_bootstrap(after, before, words)
+    trust = float(np.interp(difference.probability_better, (0.5, _CONVINCED), (0, 1)))
+    weights = _toward_first_pass(development.fit(prior)[0], trust)
+    announce("confidences")
+    weights, entropy = development.calibrated(weights)
+    return Tuning(
+        replace(rescorer.model, weights=weights),
+        words=int(words.sum()),
+        errors=(int(before.sum()), int(after.sum())),
+        difference=difference,
+        trust=trust,
+        cross_entropy=(development.cross_entropy(Weights(FIRST_PASS)), entropy),
+        by_speaker=voices.origin != "utterances" and bool(groups.any()),
+        dropped=tuple(name for name in names if name not in kept),
+        skipped=dict(sorted(skipped.items())),
+    )
+
+
+def _trial(
+    rescorer: Rescorer,
+    utterance: Utterance,
+    words: Sequence[str],
+    scorers: Sequence[str],
+    weighting: Weighting,
+    rules: Rules,
+) -> Trial:
+    assert utterance.lattice is not None
+    lattice = read_lattice(utterance.lattice, require_lm=weighting.lm is None)
+    lattice = weighting.apply(first_pass_of(lattice))
+    recording, codes = rescorer.listen(lattice, utterance.audio), Vocabulary(rules.equivalences)
+    said = np.array([codes[word] for word in words], np.int64)
+    heard = np.array([codes[word] for word in lattice.vocabulary], np.int64)[lattice.word]
+    pins = _middles(rescorer, recording, words)
+    errors = arc_errors(lattice, heard, pins[said != GAP], said[said != GAP])
+    columns = rescorer.score(lattice, recording, scorers).columns
+    return Trial(lattice, columns, errors, words, recording.noise.snr_db)
+
+
+def _middles(rescorer: Rescorer, recording: Recording, words: Sequence[str]) -> Floats:
+    """When each word is half spoken, by forced alignment; never on a frame boundary."""
+    models = rescorer.model.phone_models
+    transcript = Transcript.of(rescorer.lexicon.pronounce_labels(words))
+    alignment = transcript.align(models.log_likelihoods(mfcc(recording.spectra)), models.stay)
+    if alignment is None:
+        raise RescoreError("its reference does not fit its audio; check the transcript")
+    spoken = alignment.words >= 0
+    owners, positions = alignment.words[spoken], np.arange(len(words))
+    starts = alignment.starts[spoken][np.searchsorted(owners, positions)]
+    ends = alignment.ends[spoken][np.searchsorted(owners, positions, "right") - 1]
+    return to_seconds((starts + ends) // 2 + 0.5)
+
+
+def _worth_their_cost(development: Development, model: Model, names: list[str]) -> list[str]:
+    """Drop scorers one at a time, each time the one that does least for what it costs."""
+
+    def risk(chosen: list[str]) -> float:
+        return development.fit(default_weights({n: model.scorers[n] for n in chosen}))[1]
+
+    while optional := [name for name in names if name not in _ALWAYS]:
+        fewer = [[other for other in names if other != name] for name in optional]
+        whole, *risks = map_threads(risk, [names, *fewer])
+        costs = np.array([model.scorers[name].cost for name in optional])
+        profits = np.array(risks) - whole - _PRICE * costs * whole
+        if profits.min() > 0:
+            break
+        names = fewer[int(profits.argmin())]
+    return names
+
+
+def _toward_first_pass(weights: Weights, trust: float) -> Weights:
+    if trust == 0:
+        return Weights(FIRST_PASS)
+    rest = (1 - trust) * weights.values[ACOUSTIC]
+    values = {n: trust * w + rest * FIRST_PASS.get(n, 0) for n, w in weights.values.items()}
+    by_noise = {name: trust * change for name, change in weights.by_noise.items()}
+    return replace(weights, values=values, by_noise=by_noise)

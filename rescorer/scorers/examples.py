@@ -1,0 +1,116 @@
+"""The aligned speech that scorers learn from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rescorer.arrays import Floats, Ints
+from rescorer.features.cepstra import warped
+from rescorer.features.recording import Recording
+from rescorer.hmm.forced import UNKNOWN, Alignment, neighbours
+from rescorer.hmm.models import PhoneModels
+from rescorer.scorers.base import Segments
+from rescorer.threads import map_threads
+
+FOLDS = 6
+"""Speakers are dealt into this many folds. Those of fold 0 are held out for calibration."""
+
+_WARP = 1.3  # Mel bands.
+_JITTER = 2  # Frames.
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One aligned utterance. `versions` are its recording as given, then copies with noise."""
+
+    versions: Sequence[Recording]
+    alignment: Alignment
+    fold: int
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Aligned utterances, and the confusable phones as (P, 2) indices, the most confused first."""
+
+    phone_models: PhoneModels
+    examples: Sequence[Example]
+    pairs: Ints
+    seed: int = 0
+
+    @property
+    def n_phones(self) -> int:
+        return len(self.phone_models.phones)
+
+    def rng(self, *stream: int) -> np.random.Generator:
+        """A generator that depends on the seed and on `stream` alone."""
+        return np.random.default_rng([self.seed, *stream])
+
+    def segments(self, example: Example) -> Segments:
+        """An utterance's phones in order, less those of unknown words."""
+        alignment = example.alignment
+        phones, first = alignment.phones, np.diff(alignment.words, prepend=-2) != 0
+        vowel = np.concatenate(([False], self.phone_models.vowels[phones], [False]))
+        return Segments(
+            phones,
+            alignment.starts,
+            alignment.ends,
+            *neighbours(phones, first),
+            after_vowel=vowel[:-2],
+            before_vowel=vowel[2:],
+            posterior=np.ones(len(phones)),
+        )[phones != UNKNOWN]
+
+    def collect(
+        self,
+        rows: Callable[[Recording, Segments, np.random.Generator], tuple[Floats, Ints]],
+        *,
+        copies: int,
+        limit: int,
+    ) -> tuple[Floats, Ints, Ints]:
+        """Gather the feature rows and labels that `rows` makes of each utterance, and their folds.
+
+        The first copy is the speech as it is. Each further one has another vocal tract length and
+        moved boundaries, and takes the noisy versions in turn. Later copies, and then utterances,
+        are left out at random once there are `limit` segments.
+        """
+        order = self.rng().permutation(len(self.examples))
+        sizes = np.tile([len(self.examples[i].alignment.phones) for i in order], copies)
+        count = int(np.searchsorted(np.cumsum(sizes), limit)) + 1
+
+        def gather(number: int) -> tuple[Floats, Ints, Ints]:
+            copy, place = divmod(number, len(order))
+            example, rng = self.examples[order[place]], self.rng(number)
+            recording = example.versions[(copy + place) % len(example.versions)]
+            segments, warp = self.segments(example), 0.0
+            if copy:
+                segments, warp = _jittered(segments, len(recording), rng), _WARP * (-1) ** copy
+            spectra = warped(recording.spectra, warp)
+            x, labels = rows(replace(recording, spectra=spectra), segments, rng)
+            return x, labels, np.full(len(x), example.fold)
+
+        x, labels, folds = zip(*map_threads(gather, range(min(count, len(sizes)))), strict=True)
+        return np.concatenate(x), np.concatenate(labels), np.concatenate(folds)
+
+
+def at_most(labels: Ints, count: int | Ints, rng: np.random.Generator) -> Ints:
+    """Choose rows at random, at most `count` (or `count[label]`) of each label, in their order."""
+    order = np.lexsort((rng.random(len(labels)), labels))
+    ranked = labels[order]
+    rank = np.arange(len(labels)) - np.searchsorted(ranked, ranked)
+    return np.sort(order[rank < (count if isinstance(count, int) else count[ranked])])
+
+
+def pairs_among(pairs: Ints, labels: Ints) -> Ints:
+    """The pairs that have examples of both classes."""
+    return pairs[np.isin(pairs, labels).all(axis=1)]
+
+
+def _jittered(segments: Segments, frames: int, rng: np.random.Generator) -> Segments:
+    reach = np.minimum(_JITTER, (segments.end - segments.start - 1) // 3)
+    start, end = rng.integers(-reach, reach + 1, (2, len(segments)))
+    return replace(
+        segments,
+        start=np.maximum(segments.start + start, 0),
+        end=np.minimum(segments.end + end, frames),
+    )

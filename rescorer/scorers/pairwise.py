@@ -1,0 +1,50 @@
+"""What the scorers that rest on one calibrated SVM `Machine` have in common."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rescorer.arrays import Floats, Ints
+from rescorer.scorers.base import Arrays, Scorer
+from rescorer.svm.kernels import RBF
+from rescorer.svm.machine import Machine
+
+
+@dataclass(frozen=True, eq=False)
+class MachineScorer(Scorer):
+    """The machine's decisions are log odds."""
+
+    machine: Machine
+
+    def to_arrays(self) -> Arrays:
+        arrays = self.machine.to_arrays()
+        return arrays | {"vectors": arrays["vectors"].astype(np.float16)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, n_phones: int) -> Self:
+        return cls(Machine.from_arrays(arrays))
+
+
+def rbf_for(x: Floats, sharpness: float) -> RBF:
+    """An RBF kernel whose gamma is `sharpness` over the rows' total variance."""
+    return RBF(sharpness / (float(x.var(axis=0, dtype=np.float64).sum()) + 1e-9))
+
+
+def calibrated(
+    fit: Callable[[Floats, Ints], Machine], x: Floats, labels: Ints, folds: Ints
+) -> Machine:
+    """Fit a machine to all rows, with sigmoids from a twin that never saw the speakers of fold 0.
+
+    As in Platt's cross-validation, the twin's decisions stand in for the machine's own on new
+    speakers. A pair that the twin lacks gets the median slope.
+    """
+    from rescorer.svm.calibration import fit_calibration
+
+    held_out = folds == 0
+    machine, twin = fit(x, labels), fit(x[~held_out], labels[~held_out])
+    slopes, offsets = fit_calibration(twin, x[held_out], labels[held_out], balanced=True)
+    known = dict(zip(map(tuple, twin.pairs), zip(slopes, offsets, strict=True), strict=True))
+    typical = np.median(slopes), 0.0
+    return machine.scaled(*np.array([known.get(tuple(pair), typical) for pair in machine.pairs]).T)

@@ -1,0 +1,150 @@
+"""The *state* scorer: a kernel machine that tells, frame by frame, tied triphone states apart."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from rescorer.arrays import Floats, Ints
+from rescorer.features.cepstra import mfcc, warped
+from rescorer.features.recording import Recording, liftered_cepstra
+from rescorer.hmm.models import STATES
+from rescorer.hmm.tying import tie_states
+from rescorer.scorers.base import Arrays
+from rescorer.scorers.examples import Example, TrainingSet
+from rescorer.scorers.trellis import TrellisScorer
+from rescorer.svm.softmax import KernelSoftmax, descend, initial_machine
+
+_CEPSTRA = 20
+_WINDOW = np.array([-11, -8, -6, -4, -2, -1, 0, 1, 2, 4, 6, 8, 11])
+_PRIOR_WEIGHT = 0.7  # The share of a state's log prior that is taken out of its posterior.
+_BLOCK = 8192
+
+_BATCH = 512
+_PASSES = 10
+_MAX_SHOWN = 16_000_000  # Frames that training looks at in all, and so a bound on its time.
+_POOL = 1_500_000  # Frames that are shuffled together, and so a bound on its memory.
+_PAUSE_SHARE = 1 / 3
+_WARP = 1.5
+_TEMPO = 0.1
+_CHANNEL = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class StateScorer(TrellisScorer):
+    """`table[left, HMM state, right]` is a tied state, and so one of the machine's classes."""
+
+    table: Ints
+    machine: KernelSoftmax
+
+    weight = 0.15
+    cost = 0.8
+
+    @classmethod
+    def train(cls, data: TrainingSet, *, rough: bool = False) -> Self:
+        """The machine grows with the data. A `rough` one is quick, and good enough to align by."""
+        rng = data.rng()
+        contexts = [_contexts(data, example) for example in data.examples]
+        frames = sum(map(len, contexts))
+        table = _tied_states(data, contexts, leaves=int(np.clip(frames / 700, 200, 1500)))
+        labels = [np.where(rows[:, 1] < 0, -1, table[*rows.T]) for rows in contexts]
+        counts = np.bincount(np.concatenate(labels) + 1, minlength=table.max() + 2)[1:] + 1.0
+        counts[:STATES] *= _PAUSE_SHARE
+        priors = counts / counts.sum()
+
+        steps = int(np.clip(_PASSES * counts.sum(), 200 * _BATCH, _MAX_SHOWN)) // _BATCH
+        size = 256 * int(np.clip(frames / 50_000, 2, 12))
+        if rough:
+            steps, size = steps // 4, min(size, 1024)
+        shape = (80, size, 96) if size <= 1024 else (128, size, 192)
+        sample = next(_batches(data.examples, labels, 50_000, rng))
+        machine = initial_machine(*sample, priors, shape, rng)
+        descend(machine, _batches(data.examples, labels, _BATCH, rng), steps)
+        machine.biases[:] -= _PRIOR_WEIGHT * np.log(priors)
+        return cls(table, machine)
+
+    def frame_scores(self, recording: Recording) -> Floats:
+        features = _padded(liftered_cepstra(recording.spectra, _CEPSTRA))
+        frames = np.arange(len(recording)) + _WINDOW[-1]
+        scores = np.empty((len(frames), len(self.machine.biases)), np.float32)
+        for first in range(0, len(frames), _BLOCK):
+            block = slice(first, first + _BLOCK)
+            scores[block] = self.machine.logits(_windows(features, frames[block]))
+        return scores
+
+    def columns(self, left: Ints, phone: Ints, right: Ints) -> Ints:
+        return self.table[left[:, None], super().columns(left, phone, right), right[:, None]]
+
+    def to_arrays(self) -> Arrays:
+        parts = {field.name: getattr(self.machine, field.name) for field in fields(self.machine)}
+        return {"table": self.table, **parts}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, n_phones: int) -> Self:
+        parts = (np.asarray(arrays[field.name], np.float32) for field in fields(KernelSoftmax))
+        table, machine = np.asarray(arrays["table"], np.int16), KernelSoftmax(*parts)
+        classes = machine.logits(np.zeros((1, len(_WINDOW) * _CEPSTRA), np.float32)).shape[1]
+        shape = (n_phones, STATES * n_phones, n_phones)
+        if table.shape != shape or not 0 <= table.min() <= table.max() < classes:
+            raise ValueError("the table of tied states does not fit the phones")
+        return cls(table, machine)
+
+
+def _padded(features: Floats) -> Floats:
+    reach = _WINDOW[-1]
+    return features.take(np.arange(-reach, len(features) + reach), axis=0, mode="clip")
+
+
+def _windows(features: Floats, frames: Ints) -> Floats:
+    return features.take(frames[:, None] + _WINDOW, axis=0).reshape(len(frames), -1)
+
+
+def _contexts(data: TrainingSet, example: Example) -> Ints:
+    """Each frame's left neighbour, state and right neighbour. The state is -1 if unknown."""
+    states, segments = example.alignment.states, data.segments(example)
+    contexts = np.zeros((len(states), 3), np.int16)
+    contexts[:, 1] = states
+    sides = np.column_stack([segments.left, segments.right])
+    contexts[states >= 0, ::2] = np.repeat(sides, segments.end - segments.start, axis=0)
+    return contexts
+
+
+def _pool(examples: Sequence[Example], rng: np.random.Generator) -> Ints:
+    order = rng.permutation(len(examples))
+    frames = np.cumsum([len(examples[number].versions[0]) for number in order])
+    return order[: np.searchsorted(frames, _POOL) + 1]
+
+
+def _tied_states(data: TrainingSet, contexts: Sequence[Ints], leaves: int) -> Ints:
+    chosen = _pool(data.examples, data.rng())
+    features = np.concatenate([mfcc(data.examples[n].versions[0].spectra) for n in chosen])
+    rows = np.concatenate([contexts[n] for n in chosen])
+    known = rows[:, 1] >= 0
+    return tie_states(features[known], rows[known], data.n_phones, leaves)
+
+
+def _batches(
+    examples: Sequence[Example], labels: Sequence[Ints], size: int, rng: np.random.Generator
+) -> Iterator[tuple[Floats, Ints]]:
+    """Shuffled frames without end. Each pass hears every utterance as from another speaker."""
+    while True:
+        copies = [_disguised(examples[n], labels[n], rng) for n in _pool(examples, rng)]
+        features, targets = map(np.concatenate, zip(*copies, strict=True))
+        wanted = (targets >= STATES) | ((targets >= 0) & (rng.random(len(targets)) < _PAUSE_SHARE))
+        order = rng.permutation(np.flatnonzero(wanted))
+        for frames in np.array_split(order, max(len(order) // size, 1)):
+            yield _windows(features, frames), targets[frames]
+
+
+def _disguised(example: Example, labels: Ints, rng: np.random.Generator) -> tuple[Floats, Ints]:
+    """Padded features and labels with a random noise, vocal tract, tempo and channel."""
+    recording = example.versions[rng.integers(len(example.versions))]
+    features = liftered_cepstra(warped(recording.spectra, rng.uniform(-_WARP, _WARP)), _CEPSTRA)
+    times = np.arange(rng.uniform(0, 0.5), len(labels) - 1, np.exp(rng.uniform(-_TEMPO, _TEMPO)))
+    before, share = times.astype(int), (times % 1).astype(np.float32)[:, None]
+    features = features[before] * (1 - share) + features[before + 1] * share
+    features *= np.exp(rng.normal(0, _CHANNEL))
+    features += rng.normal(0, 2 * _CHANNEL, _CEPSTRA) * features.std(axis=0)
+    padding = np.full(_WINDOW[-1], -1)
+    return _padded(features), np.concatenate([padding, labels[np.rint(times).astype(int)], padding])

@@ -1,0 +1,138 @@
+"""A multinomial RBF machine with a small, learned set of expansion vectors.
+
+An exact SVM on a million frames would keep most of them as support vectors. Here their number is
+fixed, and gradient descent moves them, together with the metric inside the kernel.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from rescorer.arrays import Floats, Ints
+from rescorer.jit import vectorised
+from rescorer.threads import thread_pool
+
+_BLOCK = 256
+_SHARDS = 2  # A batch is always cut the same way, so the result does not depend on the cores.
+_SPREAD = 4.0  # The projected rows' total variance at the start, which sets the kernel's width.
+_RATE = 0.02
+_DECAY = 0.02
+_WARM_UP = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class KernelSoftmax:
+    """log P(class | x) = K(x) @ mixing @ weights + biases, less a constant for each row.
+
+    K_j(x) = exp(−‖x @ projection − vectors[j]‖² / 2). The shapes are (d, k) for `projection`,
+    (S, k) for `vectors`, (S, r) for `mixing`, (r, classes) for `weights`, and (classes,).
+    """
+
+    projection: Floats
+    vectors: Floats
+    mixing: Floats
+    weights: Floats
+    biases: Floats
+
+    def logits(self, x: Floats) -> Floats:
+        """(n, classes) for the rows `x` (n, d)."""
+        result, augmented = np.empty((len(x), len(self.biases)), np.float32), self._augmented()
+        for first in range(0, len(x), _BLOCK):
+            result[first : first + _BLOCK] = self._forward(x[first : first + _BLOCK], augmented)[-1]
+        return result
+
+    def gradient(self, x: Floats, labels: Ints) -> list[Floats]:
+        """The gradient of −Σ log P(label | x) with respect to each field, in order."""
+        z, gram, mixed, error = self._forward(x, self._augmented())
+        error -= error.max(axis=1, keepdims=True)
+        np.exp(np.maximum(error, -25, out=error), out=error)
+        error /= error.sum(axis=1, keepdims=True)
+        error[np.arange(len(x)), labels] -= 1
+        by_mixed = error @ self.weights.T
+        by_exponent = by_mixed @ self.mixing.T
+        by_exponent *= gram
+        # The columns of ones in z and in the vectors give the row and column sums for nothing.
+        to_vectors, to_rows = by_exponent.T @ z, by_exponent @ self._augmented()
+        return [
+            x.T @ (to_rows[:, :-2] - z[:, :-2] * to_rows[:, -2:-1]),
+            to_vectors[:, :-2] - self.vectors * to_vectors[:, -1:],
+            gram.T @ by_mixed,
+            mixed.T @ error,
+            error.sum(axis=0),
+        ]
+
+    def _augmented(self) -> Floats:
+        return _with_norms(self.vectors, -1)
+
+    def _forward(self, x: Floats, augmented: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        z = _with_norms(x @ self.projection, -2)
+        gram = z @ augmented.T
+        np.exp(np.maximum(gram, -30, out=gram), out=gram)  # Denormal numbers would be slow.
+        mixed = gram @ self.mixing
+        logits = mixed @ self.weights
+        logits += self.biases
+        return z, gram, mixed, logits
+
+
+def initial_machine(
+    x: Floats, labels: Ints, priors: Floats, shape: tuple[int, int, int], rng: np.random.Generator
+) -> KernelSoftmax:
+    """Start from linear discriminants, with rows of `x` as vectors. `shape` is (k, S, r)."""
+    from scipy.linalg import eigh
+
+    width, size, rank = shape
+    centred = x - x.mean(axis=0)
+    sums = np.zeros((len(priors), x.shape[1]))
+    np.add.at(sums, labels, centred)
+    between = sums.T / np.maximum(np.bincount(labels, minlength=len(priors)), 1) @ sums
+    within = centred.T @ centred - between
+    within += np.eye(len(within)) * (0.02 * np.trace(within) / len(within) + 1e-3)
+    projection = eigh(between, within)[1][:, : -width - 1 : -1]
+    projection *= np.sqrt(_SPREAD / max((centred @ projection).var(axis=0).sum(), 1e-12))
+    parts = (
+        projection,
+        x[rng.choice(len(x), size, replace=size > len(x))] @ projection,
+        rng.normal(0, size**-0.5, (size, rank)),
+        rng.normal(0, rank**-0.5, (rank, len(priors))),
+        np.log(priors),
+    )
+    return KernelSoftmax(*(np.ascontiguousarray(part, np.float32) for part in parts))
+
+
+def descend(machine: KernelSoftmax, batches: Iterable[tuple[Floats, Ints]], steps: int) -> None:
+    """Improve the machine in place by Adam, on the first `steps` batches of rows and labels."""
+    parameters = [getattr(machine, field.name).ravel() for field in fields(machine)]
+    moments = [np.zeros((2, len(values)), np.float32) for values in parameters]
+    rates = (5 * np.abs(machine.projection).mean(), 20 * machine.vectors.std(), 3, 1, 1)
+    decays = (0, 0, _DECAY, _DECAY, 0)
+    with thread_pool() as spread:
+        for step, (x, labels) in zip(range(steps), batches, strict=False):
+            shards = np.array_split(x, _SHARDS), np.array_split(labels, _SHARDS)
+            one, other = spread(machine.gradient, *shards)
+            progress = (step + 1) / (steps + 1)
+            pace = _RATE * min(progress / _WARM_UP, 1 - progress)
+            for values, a, b, (mean, square), rate, decay in zip(
+                parameters, one, other, moments, rates, decays, strict=True
+            ):
+                _adam(values, a.ravel(), b.ravel(), mean, square, *np.float32([pace * rate, decay]))
+
+
+def _with_norms(rows: Floats, column: int) -> Floats:
+    """Append −‖row‖² / 2 and 1, so that one matrix product gives the kernel's whole exponent."""
+    result = np.ones((len(rows), rows.shape[1] + 2), np.float32)
+    result[:, :-2] = rows
+    result[:, column] = -0.5 * np.einsum("ij,ij->i", rows, rows)
+    return result
+
+
+@vectorised
+def _adam(
+    values: Floats, a: Floats, b: Floats, mean: Floats, square: Floats, rate: float, decay: float
+) -> None:
+    """One step along the gradient a + b."""
+    for i in range(len(values)):
+        gradient = a[i] + b[i]
+        mean[i] += np.float32(0.1) * (gradient - mean[i])
+        square[i] += np.float32(0.01) * (gradient * gradient + np.float32(1e-12) - square[i])
+        values[i] -= rate * (mean[i] / np.sqrt(square[i]) + decay * values[i])
