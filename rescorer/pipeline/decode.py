@@ -1,21 +1,26 @@
 """A first pass over audio, for those who have no lattices yet."""
 
 import os
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from rescorer.errors import RescoreError
 from rescorer.formats.audio import read_audio
 from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.names import is_lattice_name
-from rescorer.formats.slf.writer import as_written, write_lattice
+from rescorer.formats.slf.writer import as_written, format_lattice, write_lattice
 from rescorer.formats.utterances import Utterance, find_audio
 from rescorer.lattice.consensus import confidences
+from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, path_words
 from rescorer.pipeline.batch import run_batch
 from rescorer.pipeline.first_pass import Engine, FirstPass
 from rescorer.pipeline.outputs import output_in
 from rescorer.pipeline.tasks import Batch, Result, Summary, Task, Worker
+from rescorer.words import Word
 
 SECONDS, ARCS = "seconds", "arcs"
 
@@ -51,12 +56,24 @@ def decode(
         for each in utterances.values()
     ]
     inputs = [audio if audio and Path(audio).is_file() else None, script, *settings.files]
-    setup = partial(_prepare, settings)
+    setup = partial(_prepare, settings, len(tasks) > 1)
     return run_batch(setup, tasks, batch, inputs=inputs, folder=folder, one_best=one_best)
 
 
-def _prepare(settings: FirstPass) -> Worker:
-    return partial(_decode_one, settings.load())
+def _prepare(settings: FirstPass, rehearse: bool) -> Worker:
+    """A rehearsal on a little noise compiles the loops once, before the workers fork."""
+    engine = settings.load()
+    with suppress(RescoreError):
+        if rehearse:
+            noise = np.random.default_rng(0).normal(0, 0.01, engine.rate // 5)
+            _words(lattice := engine.lattice(noise.astype(np.float32), ""))
+            format_lattice(lattice)
+    return partial(_decode_one, engine)
+
+
+def _words(lattice: Lattice) -> list[Word]:
+    path = best_path(lattice)
+    return path_words(lattice, path, confidences(lattice, path))
 
 
 def _decode_one(engine: Engine, task: Task[Utterance]) -> Result:
@@ -68,6 +85,5 @@ def _decode_one(engine: Engine, task: Task[Utterance]) -> Result:
         raise RescoreError(error.problem, error.path or audio.path, error.line) from None
     if task.output is not None:
         write_lattice(task.output, lattice)
-    path = best_path(lattice)
-    words = path_words(lattice, path, confidences(lattice, path))
-    return Result({task.name: words}, {SECONDS: len(samples) / engine.rate, ARCS: lattice.n_arcs})
+    counts = {SECONDS: len(samples) / engine.rate, ARCS: lattice.n_arcs}
+    return Result({task.name: _words(lattice)}, counts)

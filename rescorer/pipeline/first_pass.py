@@ -29,9 +29,9 @@ from rescorer.phones import base_phone, is_silence
 from rescorer.words import fold, is_marker
 
 #: The built-in recognizer's scales, chosen on AN4's development speakers.
-WITHOUT_LM = Scales(lm=12.0, word_penalty=-25.0)
+WITHOUT_LM = Scales(lm=12.0, word_penalty=-30.0)
 WITH_LM = Scales(lm=12.0, word_penalty=0.0)
-PHONES = Scales(lm=6.0, word_penalty=0.0)
+PHONES = Scales(lm=8.0, word_penalty=0.0)
 SPHINX_DENSITY = 1000.0
 
 _SHORTEST_FRAMES = 10  # No word fits in less, with its surroundings.
