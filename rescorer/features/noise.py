@@ -18,10 +18,10 @@ NoiseSource: TypeAlias = Literal["white", "pink"] | Sequence[Floats]
 
 MIN_SNR_DB, MAX_SNR_DB = -15.0, 60.0
 _PINK_CORNER = 1 / 800  # In cycles a sample, 20 Hz at 16 kHz. Pink noise is flat below it.
-_FRAME = 256
 _BAND_BINS = 16
 _RUMBLE_BINS = 2  # These change too slowly for neighbouring frames to be independent.
 _NEIGHBOURS = 3
+_CLICK = 4  # A frame this many times as loud as its neighbours is no steady noise.
 _QUIET_SHARE = 0.15
 _MAX_FRAMES = 1 << 14
 
@@ -82,25 +82,27 @@ def mean_power(samples: Floats) -> float:
     return float(np.einsum("i,i", samples, samples, dtype=np.float64)) / max(len(samples), 1)
 
 
-def estimate_noise(samples: Floats) -> Noise:
-    """Estimate steady noise from each frequency band's quietest moments.
+def estimate_noise(samples: Floats, frame: int = 256) -> Noise:
+    """Estimate steady noise from each frequency band's quietest frames of `frame` samples.
 
     Frames are picked by how quiet their *neighbours* are. Picked by their own power, they would
     be the noise's chance lows, and its level would come out too low. Digital silence is passed
     over, and a recording too short to tell counts as clean.
     """
-    frames = samples[: len(samples) // _FRAME * _FRAME].reshape(-1, _FRAME)
+    frames = samples[: len(samples) // frame * frame].reshape(-1, frame)
     frames = frames[:: len(frames) // _MAX_FRAMES + 1]
     frames = frames[(frames != frames[:, :1]).any(axis=1)]
     if len(frames) <= 2 * _NEIGHBOURS:
         return Noise.white(MAX_SNR_DB)
-    taper = np.hanning(_FRAME).astype(np.float32)
+    taper = np.hanning(frame).astype(np.float32)
     transform = np.fft.rfft(frames * taper)
     power = (transform.real**2 + transform.imag**2) / (taper @ taper)
-    firsts = np.arange(0, _FRAME // 2, _BAND_BINS)
+    firsts = np.arange(0, frame // 2, _BAND_BINS)
     bands = np.add.reduceat(power, np.maximum(firsts, _RUMBLE_BINS), axis=1)
     inner = len(frames) - 2 * _NEIGHBOURS
     around = sum(bands[k : k + inner] for k in range(2 * _NEIGHBOURS + 1) if k != _NEIGHBOURS)
+    is_click = bands[_NEIGHBOURS:-_NEIGHBOURS] > _CLICK * around / (2 * _NEIGHBOURS)
+    around = np.where(is_click, np.inf, around)
     count = math.ceil(_QUIET_SHARE * inner)
     quiet = np.argpartition(around, count - 1, axis=0)[:count] + _NEIGHBOURS
     band_of_bin = np.minimum(np.arange(power.shape[1]) // _BAND_BINS, len(firsts) - 1)
