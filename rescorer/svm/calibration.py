@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rescorer.arrays import Floats, Ints
+from rescorer.arrays import Bools, Floats, Ints
 from rescorer.svm.machine import REST, Machine
 
 _PRIOR_SLOPE = 3.0
@@ -21,6 +21,31 @@ class Calibration(NamedTuple):
     offsets: Floats
 
 
+class Trials(NamedTuple):
+    """A pair's decisions on the rows of its classes. `wins` marks those of its first class."""
+
+    rows: Ints
+    pairs: Ints
+    wins: Bools
+    decisions: Floats
+
+
+def pair_trials(machine: Machine, x: ArrayLike, labels: ArrayLike) -> Trials:
+    """Put each of the rows `x` (n, d), of the classes `labels` (n,), to every pair of its class."""
+    classes, against_rest = np.asarray(labels), machine.pairs[:, 1] == REST
+    if against_rest.any():
+        first, second = (classes[:, None] == side for side in machine.pairs.T)
+        rows, pairs = np.nonzero(first | second | against_rest)
+        return Trials(rows, pairs, first[rows, pairs], machine.decisions(x)[rows, pairs])
+    decisions = machine.rival_decisions(x, classes)
+    table = np.zeros((machine.n_classes, machine.n_classes), int)
+    table[*machine.pairs.T] = table[*machine.pairs.T[::-1]] = np.arange(len(machine.pairs))
+    rows, rivals = np.nonzero(np.isfinite(decisions))
+    pairs = table[classes[rows], rivals]
+    wins = machine.pairs[pairs, 0] == classes[rows]
+    return Trials(rows, pairs, wins, np.where(wins, 1, -1) * decisions[rows, rivals])
+
+
 def fit_calibration(
     machine: Machine, x: ArrayLike, labels: ArrayLike, *, balanced: bool = False
 ) -> Calibration:
@@ -28,21 +53,8 @@ def fit_calibration(
 
     With `balanced`, both classes of a pair count alike, so that h is a log likelihood ratio.
     """
-    classes = np.asarray(labels)
-    if (machine.pairs[:, 1] == REST).any():
-        decisions = machine.decisions(x)
-        first, second = (classes[:, None] == side for side in machine.pairs.T)
-        rows, pairs = np.nonzero(first | second | (machine.pairs[:, 1] == REST))
-        values, wins = decisions[rows, pairs], first[rows, pairs]
-    else:
-        decisions = machine.rival_decisions(x, classes)
-        table = np.zeros((machine.n_classes, machine.n_classes), int)
-        table[*machine.pairs.T] = table[*machine.pairs.T[::-1]] = np.arange(len(machine.pairs))
-        rows, rivals = np.nonzero(np.isfinite(decisions))
-        pairs = table[classes[rows], rivals]
-        wins = machine.pairs[pairs, 0] == classes[rows]
-        values = np.where(wins, 1, -1) * decisions[rows, rivals]
-    return fit_sigmoids(values, wins, pairs, len(machine.pairs), balanced=balanced)
+    _, pairs, wins, decisions = pair_trials(machine, x, labels)
+    return fit_sigmoids(decisions, wins, pairs, len(machine.pairs), balanced=balanced)
 
 
 def fit_sigmoids(
@@ -63,7 +75,7 @@ def fit_sigmoids(
 
 
 def _newton(
-    values: Floats, won: np.ndarray, weights: Floats, groups: Ints, n_groups: int, prior: float
+    values: Floats, won: Bools, weights: Floats, groups: Ints, n_groups: int, prior: float
 ) -> Calibration:
     def total(terms: Floats) -> Floats:
         return np.bincount(groups, terms, n_groups).astype(np.float64)

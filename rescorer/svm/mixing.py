@@ -44,5 +44,5 @@ class Mixing(NamedTuple):
 
 
 def mix(waveform: Floats, plp: Floats, weights: ArrayLike) -> Floats:
-    """Return λ × waveform + (1 − λ) × plp for decisions (n, P), with one λ or (n,) of them."""
-    return plp + np.asarray(weights, np.float32).reshape(-1, 1) * (waveform - plp)
+    """Return λ × waveform + (1 − λ) × plp for decisions (n, ...), with one λ or n of them."""
+    return plp + (np.asarray(weights, np.float32).ravel() * (waveform - plp).T).T

@@ -1,0 +1,166 @@
+"""The *kernel* scorer: waveform and PLP SVMs, mixed by the recording's noise level.
+
+Nearly every waveform becomes a support vector, so the classifier is kept small (the band below
+2 kHz, where speech outlasts noise; the most confused pairs; a few examples a phone) and is spent
+only where it can change the answer: in noisy recordings, on segments in contention.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
+
+import numpy as np
+import soxr
+
+from rescorer.arrays import Floats, Ints, distinct
+from rescorer.features.frames import FRAME_RATE, WINDOW, to_seconds
+from rescorer.features.noise import estimate_noise
+from rescorer.features.plp import centre_frames, cmvn, plp
+from rescorer.features.recording import Recording
+from rescorer.features.waveform import waveform_rows
+from rescorer.scorers.base import Arrays, Scorer, Segments
+from rescorer.scorers.examples import Example, TrainingSet, at_most, pairs_among
+from rescorer.svm.calibration import fit_sigmoids, pair_trials
+from rescorer.svm.coupling import log_probability
+from rescorer.svm.kernels import Kernel, Polynomial
+from rescorer.svm.machine import Machine
+from rescorer.svm.mixing import WEIGHTS, Mixing, mix
+from rescorer.svm.waveform_kernels import paper_kernels
+from rescorer.threads import map_threads
+
+CLEAN_DB = 22.0
+"""A recording above this estimated SNR is left alone."""
+DOUBT = 0.01
+"""A segment is in contention if its posterior is at least this far from 0 and from 1."""
+
+_RATE = 4000
+_NOISE_FRAME = 64  # 16 ms at that rate.
+_PAIRS = 60
+_MAX_RECORDINGS = 1200
+_WAVEFORMS, _PLPS, _HELD_OUT = 150, 300, 150  # Examples of a phone.
+
+_Rows: TypeAlias = Callable[[Recording, Floats], Floats]
+"""Makes a recording's feature rows for some times, in seconds."""
+
+
+@dataclass(frozen=True, eq=False)
+class KernelScorer(Scorer):
+    """Both machines have the same pairs, and their mix by λ(σ²) is a pair's log odds.
+
+    Scores are relative to the mean of the recording's scored segments, so that all others, at
+    zero, are neither favoured nor punished.
+    """
+
+    waveform: Machine
+    plp: Machine
+    mixing: Mixing
+
+    cost = 6.0
+
+    @classmethod
+    def train(cls, data: TrainingSet) -> Self:
+        from rescorer.svm.training import train
+
+        seen = [example for example in data.examples if example.fold]
+        clean = [replace(example, versions=example.versions[:1]) for example in seen]
+        waveforms = _sample(data, clean, _WAVEFORMS, _clean_rows)
+        cepstra = _sample(data, seen, _PLPS, _plp_rows)
+        pairs = pairs_among(pairs_among(data.pairs[:_PAIRS], waveforms[1]), cepstra[1])
+
+        def fit(x: Floats, labels: Ints, kernel: Kernel) -> Machine:
+            return train(x, labels, kernel, 1.0, pairs, n_classes=data.n_phones, tolerance=0.1)
+
+        waveform = fit(*waveforms, paper_kernels(_RATE)["K_n"])
+        cepstral = fit(*cepstra, Polynomial(6, 1 / cepstra[0].shape[1]))
+        held = [example for example in data.examples if not example.fold]
+        return cls._calibrated(waveform, cepstral, *_sample(data, held, _HELD_OUT, _all_rows))
+
+    @classmethod
+    def _calibrated(cls, waveform: Machine, cepstral: Machine, x: Floats, labels: Ints) -> Self:
+        """Fit λ(σ²), and then each pair's sigmoid, to held-out `_all_rows`."""
+        waveforms, cepstra, variances = np.hsplit(x, [waveform.vectors.shape[1], -1])
+        rows, pairs, wins, first = pair_trials(waveform, waveforms, labels)
+        both = first, pair_trials(cepstral, cepstra, labels).decisions
+        wrong = np.column_stack([(mix(*both, weight) > 0) != wins for weight in WEIGHTS])
+        mixing = Mixing.fit(variances[rows, 0], wrong)
+        mixed = mix(*both, mixing.weight(variances[rows]))
+        sigmoids = fit_sigmoids(mixed, wins, pairs, len(waveform.pairs), balanced=True)
+        return cls(waveform.scaled(*sigmoids), cepstral.scaled(*sigmoids), mixing)
+
+    def score(self, recording: Recording, segments: Segments) -> Floats:
+        scores = np.zeros(len(segments))
+        contested = np.abs(segments.posterior - 0.5) <= 0.5 - DOUBT
+        contested &= np.isin(segments.phone, self.waveform.pairs)
+        if not contested.any() or recording.noise.snr_db > CLEAN_DB:
+            return scores
+        chosen = segments[contested]
+        one, group = distinct(chosen.phone, chosen.start + chosen.end)
+        phones, centres = chosen.phone[one], _centres(chosen[one])
+        waveform = self.waveform.rival_decisions(_adapted_rows(recording, centres), phones)
+        cepstral = self.plp.rival_decisions(_plp_rows(recording, centres), phones)
+        paired, weight = np.isfinite(waveform), self.mixing.weight(recording.noise.variance)
+        cepstral[paired] = mix(waveform[paired], cepstral[paired], weight)
+        found = log_probability(cepstral)[group]
+        scores[contested] = found - np.average(found, weights=chosen.posterior)
+        return scores
+
+    def to_arrays(self) -> Arrays:
+        arrays = self.waveform.to_arrays("waveform.") | self.plp.to_arrays("plp.")
+        halved = {name: arrays[name].astype(np.float16) for name in arrays if "vectors" in name}
+        return arrays | halved | {"mixing": np.array(self.mixing)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, n_phones: int) -> Self:
+        waveform, cepstral = (Machine.from_arrays(arrays, name) for name in ("waveform.", "plp."))
+        alpha, beta, knee = np.asarray_chkfinite(arrays["mixing"]).tolist()
+        is_alike = np.array_equal(waveform.pairs, cepstral.pairs)
+        if not is_alike or {waveform.n_classes, cepstral.n_classes} != {n_phones} or knee <= 0:
+            raise ValueError("the waveform and PLP classifiers do not fit together")
+        return cls(waveform, cepstral, Mixing(alpha, beta, knee))
+
+
+def _centres(segments: Segments) -> Floats:
+    """The middle of each segment's analysis windows, in seconds."""
+    return to_seconds(segments.start + segments.end) / 2 + (WINDOW - 1 / FRAME_RATE) / 2
+
+
+def _low_band(recording: Recording) -> Floats:
+    return soxr.resample(recording.samples, recording.rate, _RATE)
+
+
+def _clean_rows(recording: Recording, centres: Floats) -> Floats:
+    return waveform_rows(_low_band(recording), _RATE, centres)
+
+
+def _adapted_rows(recording: Recording, centres: Floats) -> Floats:
+    samples = _low_band(recording)
+    return waveform_rows(samples, _RATE, centres, estimate_noise(samples, _NOISE_FRAME))
+
+
+def _plp_rows(recording: Recording, centres: Floats) -> Floats:
+    return centre_frames(cmvn(plp(recording.samples, recording.rate)), centres)
+
+
+def _all_rows(recording: Recording, centres: Floats) -> Floats:
+    variances = np.full((len(centres), 1), recording.noise.variance, np.float32)
+    return np.hstack([_adapted_rows(recording, centres), _plp_rows(recording, centres), variances])
+
+
+def _sample(
+    data: TrainingSet, examples: Sequence[Example], count: int, rows: _Rows
+) -> tuple[Floats, Ints]:
+    """Return the rows and phones of at most `count` segments a phone, from all versions."""
+    rng = data.rng()
+    versions = [(version, example) for example in examples for version in example.versions]
+    versions = [versions[k] for k in rng.permutation(len(versions))[:_MAX_RECORDINGS]]
+    segments = [data.segments(example) for _, example in versions]
+    phones = np.concatenate([each.phone for each in segments])
+    kept = np.zeros(len(phones), bool)
+    kept[at_most(phones, count, rng)] = True
+    masks = np.split(kept, np.cumsum([*map(len, segments)])[:-1])
+
+    def make(k: int) -> Floats:  # A copy of the recording, so that its samples do not stay loaded.
+        return rows(replace(versions[k][0]), _centres(segments[k][masks[k]]))
+
+    parts = map_threads(make, [k for k, mask in enumerate(masks) if mask.any()])
+    return np.vstack(parts), phones[kept]
