@@ -1,0 +1,1 @@
+"""The three papers' classification experiments, on any corpus with phone labels."""

@@ -1,0 +1,140 @@
+"""Reading a `Corpus`: from a TIMIT tree, from phone labels, or from words that we align."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rescorer.errors import RescoreError
+from rescorer.experiments import timit
+from rescorer.experiments.corpus import Corpus, Labelled, hold_out
+from rescorer.features.cepstra import RATES
+from rescorer.features.frames import to_seconds
+from rescorer.formats.audio import SPAN_SLACK, audio_info
+from rescorer.formats.dictionary import read_dictionary
+from rescorer.formats.files import PathLike
+from rescorer.formats.speakers import find_speakers
+from rescorer.formats.transcripts import Transcripts, read_transcripts
+from rescorer.formats.utterances import Utterance, find_audio
+from rescorer.hmm.forced import UNKNOWN
+from rescorer.phones import SILENCE, base_phone, is_silence
+from rescorer.pipeline.corpus import align_corpus, load_corpus, train_aligner
+from rescorer.words import Word, is_marker
+
+
+def read_timit(folder: PathLike) -> Corpus:
+    """Read the SI and SX sentences, with folded labels.
+
+    The test set is the core test set. A tree without it has training speakers held out instead.
+    """
+    utterances = find_audio(folder)
+    kept = {}
+    labels = _with_audio(read_transcripts(folder, utterances, level="phone"), utterances, folder)
+    for name, phones in labels.items():
+        speaker, _, sentence = name.lower().partition("_")
+        if sentence.startswith("sa"):
+            continue
+        is_test = utterances[name].audio.path.absolute().parent.parent.parent.name.lower() == "test"
+        if speaker in timit.CORE_TEST_SPEAKERS or not is_test:
+            spoken = [phone for phone in phones if phone.text != timit.GLOTTAL_STOP]
+            kept[name] = [replace(p, text=timit.FOLDED.get(p.text, p.text)) for p in spoken]
+    speakers = {name: name.lower().partition("_")[0] for name in kept}
+    recordings = _recordings(utterances, kept, speakers, folder)
+    core = [r for r in recordings if r.speaker in timit.CORE_TEST_SPEAKERS]
+    rest = [r for r in recordings if r.speaker not in timit.CORE_TEST_SPEAKERS]
+    return replace(_split(rest, core), scored_as=timit.SCORED_AS)
+
+
+def read_labelled(
+    utterances: Mapping[str, Utterance], phones: PathLike, speakers: PathLike | None = None
+) -> Corpus:
+    """Read timed phone labels: an MLF, a CTM, or a folder of label files."""
+    labels = read_transcripts(phones, utterances, level="phone")
+    return _corpus(utterances, _with_audio(labels, utterances, phones), speakers, phones)
+
+
+def read_transcribed(
+    utterances: Mapping[str, Utterance],
+    reference: PathLike,
+    dictionary: PathLike,
+    speakers: PathLike | None = None,
+) -> Corpus:
+    """Find the phones by forced alignment, with phone HMMs that are trained on this corpus.
+
+    Unknown words and utterances that cannot be aligned are left out.
+    """
+    words = _with_audio(read_transcripts(reference, utterances), utterances, reference)
+    lexicon = read_dictionary(dictionary, {word.text for said in words.values() for word in said})
+    spoken = [utterances[name] for name in words]
+    loaded = load_corpus(spoken, words, lexicon, {name: name for name in words})
+    loaded, examples = align_corpus(loaded, train_aligner(loaded))
+    labels = {}
+    for speech, example in zip(loaded.speech, examples, strict=True):
+        alignment = example.alignment
+        spans = to_seconds([alignment.starts, alignment.ends]).T
+        labels[speech.name] = [
+            Word(loaded.phones[phone], *span)
+            for phone, span in zip(alignment.phones, spans, strict=True)
+            if phone != UNKNOWN
+        ]
+    corpus = _corpus(utterances, labels, speakers, reference)
+    return replace(corpus, unaligned=len(loaded.skipped))
+
+
+def _with_audio(
+    transcripts: Transcripts, utterances: Mapping[str, Utterance], source: PathLike
+) -> Transcripts:
+    if not (found := {name: said for name, said in transcripts.items() if name in utterances}):
+        raise RescoreError("labels none of the audio; files pair up by utterance name", source)
+    return found
+
+
+def _corpus(
+    utterances: Mapping[str, Utterance],
+    labels: Transcripts,
+    speakers: PathLike | None,
+    source: PathLike,
+) -> Corpus:
+    who = find_speakers([utterances[name] for name in labels], speakers).by_name
+    return _split(_recordings(utterances, labels, who, source))
+
+
+def _recordings(
+    utterances: Mapping[str, Utterance],
+    labels: Transcripts,
+    speakers: Mapping[str, str],
+    source: PathLike,
+) -> list[Labelled]:
+    recordings = []
+    for name, phones in labels.items():
+        audio = utterances[name].audio
+        starts, ends = np.array([(p.start, p.end) for p in phones], float).reshape(-1, 2).T
+        if np.isnan(starts + ends).any():
+            raise RescoreError(
+                f"{name} has labels without times; give timed phones, or words as --ref", source
+            )
+        duration = audio_info(audio).duration
+        if ends.max(initial=0) > duration + SPAN_SLACK:
+            raise RescoreError(
+                f"{name} has labels up to {ends.max():.2f} s, but {audio.path.name} lasts "
+                f"{duration:.2f} s; give the audio that was labelled",
+                source,
+            )
+        names = np.array([_class_of(phone.text) for phone in phones], str)
+        if (heard := ends > starts).any():
+            recordings.append(
+                Labelled(audio, speakers[name], names[heard], starts[heard], ends[heard])
+            )
+    return recordings
+
+
+def _class_of(label: str) -> str:
+    return SILENCE if is_silence(label) or is_marker(label) else base_phone(label)
+
+
+def _split(recordings: Sequence[Labelled], test: Sequence[Labelled] = ()) -> Corpus:
+    if not test:
+        recordings, test = hold_out(recordings)
+    train, dev = hold_out(recordings)
+    lowest = min(audio_info(each.audio).rate for each in (*recordings, *test))
+    return Corpus(train, dev, test, max(r for r in RATES if r <= max(lowest, min(RATES))))
