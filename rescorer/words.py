@@ -42,6 +42,7 @@ def without_variant(word: str) -> str:
     return _VARIANT.sub("", word) if word.endswith(")") else word
 
 
+@lru_cache(maxsize=1 << 16)
 def fold(word: str) -> str:
     """Return the key by which words compare: caseless, composed (NFC), with no variant number.
 

@@ -12,6 +12,7 @@ from typing import TypeAlias
 from rescorer.errors import RescoreError
 from rescorer.formats import ctm, mlf, trn
 from rescorer.formats.files import STANDARD_STREAM, PathLike, read_text, write_file
+from rescorer.formats.folders import walk
 from rescorer.formats.labels import Level
 from rescorer.formats.mlf import Entry
 from rescorer.words import Word, is_marker, without_variant
@@ -125,8 +126,6 @@ def _entries(path: PathLike, level: Level) -> Iterable[Entry]:
 
 
 def _folder_entries(folder: Path, level: Level, recognised: bool) -> Iterator[Entry]:
-    from rescorer.formats.utterances import walk
-
     if (folder / "text").is_file():
         yield from _entries(folder / "text", level)
         return
