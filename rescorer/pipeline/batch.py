@@ -1,5 +1,6 @@
 """The batch runner: one function over many utterances, on one core, all cores or a cluster."""
 
+import os
 import sys
 import time
 from collections import Counter
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rescorer.errors import RescoreError
-from rescorer.formats.files import PathLike
+from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.transcripts import format_transcript, transcript_ending, write_formatted
 from rescorer.pipeline.journal import Journal
 from rescorer.pipeline.outputs import protect_inputs
@@ -30,8 +31,8 @@ def run_batch(
     """Call `setup()` once a process, and the worker that it returns once a task.
 
     `inputs` are the files that every task depends on, such as the model. `folder` is the output
-    folder, if there is one: a batch that was interrupted resumes from the journal there. Results
-    reach `receive` and the `one_best` file in the tasks' order, and are not kept.
+    folder, if there is one: an interrupted batch resumes from a journal there, or else beside
+    `one_best`. Results reach `receive` and `one_best` in the tasks' order, and are not kept.
 
     A task's failure is in the summary. `RescoreError` means that the batch as a whole cannot run.
     """
@@ -41,9 +42,10 @@ def run_batch(
     read = (path for paths in (shared, *(task.inputs for task in tasks)) for path in paths)
     protect_inputs(read, [one_best, *(task.output for task in tasks)])
     tasks = tasks[batch.shard[0] - 1 :: batch.shard[1]]
-    if folder is not None:
-        _make_folder(folder)
-    journal = Journal(folder, setup, shared, tasks) if folder and len(tasks) > 1 else None
+    home = folder or (None if one_best is None else _folder_of(one_best))
+    if home is not None:
+        _make_folder(home)
+    journal = Journal(home, setup, shared, tasks) if home and len(tasks) > 1 else None
     resumed = journal.find_finished(batch.resume) if journal else 0
     failures: list[str] = []
     counts: Counter[str] = Counter()
@@ -65,10 +67,14 @@ def run_batch(
             progress.step()
     if one_best is not None and (texts or not failures):
         write_formatted(one_best, texts)
-    if journal and not failures:
+    if journal and not (failures and folder):  # In a folder, a rerun then does only the failures.
         journal.discard()
     seconds = time.perf_counter() - started
     return Summary(len(tasks), resumed, tuple(failures), dict(counts), seconds)
+
+
+def _folder_of(file: PathLike) -> Path | None:
+    return None if os.fspath(file) == STANDARD_STREAM else Path(file).parent
 
 
 def _make_folder(folder: Path) -> None:

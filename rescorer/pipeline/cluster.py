@@ -34,7 +34,8 @@ def run_on_cluster(
         problem = f"no Dask scheduler answers ({error}); check the address"
         raise RescoreError(problem, address) from None
 
-    job = os.urandom(16), _portable(setup)
+    # As a task's result, the setup travels to each worker once, and outlives any one of them.
+    job = client.submit(_labelled, _portable(setup), pure=False)
 
     def run(indices: Sequence[int], size: int) -> Generator[tuple[int, Result], None, list[int]]:
         """Run tasks in chunks, and return those that the scheduler blames for dead workers."""
@@ -61,6 +62,10 @@ def run_on_cluster(
         for index in suspects:  # All that waited on a dying worker were blamed: try each alone.
             if (yield from run([index], 1)):
                 yield index, lost()
+
+
+def _labelled(setup: bytes) -> tuple[bytes, bytes]:
+    return os.urandom(16), setup
 
 
 def _run_chunk(load: bytes, job: tuple[bytes, bytes]) -> list[Result]:

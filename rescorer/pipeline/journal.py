@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from rescorer.errors import RescoreError
-from rescorer.formats.files import PathLike
+from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.pipeline.outputs import file_status
 from rescorer.pipeline.tasks import Result, Setup, Task
 from rescorer.words import Word
@@ -67,7 +67,9 @@ class Journal:
         return Result(words, counts, text)
 
     def note(self, index: int, result: Result) -> None:
-        """Record a task that has succeeded."""
+        """Record a task that has succeeded, unless it wrote elsewhere than its `output`."""
+        if (output := self._tasks[index].output) and not output.exists():
+            return
         transcripts = {
             name: [(word.text, word.start, word.end, word.confidence) for word in words]
             for name, words in result.transcripts.items()
@@ -116,6 +118,8 @@ def _plain(number: Any) -> Any:
 
 def _stamp(path: PathLike) -> tuple[int, ...] | None:
     """The change time also shows a file that was replaced by `cp -p`."""
+    if os.fspath(path) == STANDARD_STREAM:  # What came through a pipe cannot be known again.
+        return (time.time_ns(),)
     status = file_status(path)
     return status and (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 

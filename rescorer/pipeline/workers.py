@@ -6,6 +6,7 @@ held. This one knows, because each worker has a pipe of its own.
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -19,9 +20,11 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from rescorer.errors import RescoreError
 from rescorer.pipeline.tasks import Result, Setup, Task, Worker, attempt, lost
 
 MAX_DEATHS = 3
+_HOPELESS_DEATHS = 10
 _CHUNK_SECONDS = 0.05  # Quick tasks travel together, so that messages cost next to nothing.
 _MAX_CHUNK = 64
 _GRACE_SECONDS = 1.0
@@ -43,12 +46,14 @@ def run_locally(
     setup: Setup, tasks: Sequence[Task[Any]], jobs: int
 ) -> Generator[tuple[int, Result], None, None]:
     """Yield (index, result) as tasks finish. A lone task keeps all threads, unless `jobs` is 1."""
+    is_serial = jobs == 1 or len(tasks) == 1
+    recipe = b"" if is_serial else pickle.dumps(setup)  # Before it takes on what it loads.
     worker = setup()
     with threadpool_limits(1) if jobs == 1 or len(tasks) > 1 else nullcontext():
-        if jobs == 1 or len(tasks) == 1:
+        if is_serial:
             yield from enumerate(attempt(worker, task) for task in tasks)
             return
-        pool = _Pool(setup, worker, tasks, min(jobs, len(tasks)))
+        pool = _Pool(recipe, worker, tasks, min(jobs, len(tasks)))
         try:
             yield from pool.results()
         finally:
@@ -56,11 +61,13 @@ def run_locally(
 
 
 class _Pool:
-    def __init__(self, setup: Setup, worker: Worker, tasks: Sequence[Task[Any]], size: int) -> None:
-        self._setup, self._worker, self._tasks, self._size = setup, worker, tasks, size
+    def __init__(
+        self, recipe: bytes, worker: Worker, tasks: Sequence[Task[Any]], size: int
+    ) -> None:
+        self._recipe, self._worker, self._tasks, self._size = recipe, worker, tasks, size
         self._waiting = deque(range(len(tasks)))
         self._deaths: Counter[int] = Counter()
-        self._chunk = 1
+        self._chunk, self._any_answered = 1, False
         self._processes: dict[Connection, BaseProcess] = {}
         self._held: dict[Connection, list[int]] = {}
 
@@ -91,7 +98,7 @@ class _Pool:
             inherited = theirs, self._worker, [ours, *self._processes]
             process = multiprocessing.get_context("fork").Process(target=_forked, args=inherited)
         else:
-            fresh = theirs, self._setup
+            fresh = theirs, self._recipe
             process = multiprocessing.get_context("spawn").Process(target=_spawned, args=fresh)
         process.daemon = True
         process.start()
@@ -115,8 +122,14 @@ class _Pool:
             pipe.close()
             self._processes.pop(pipe).join()
             self._deaths.update(held)
+            if not self._any_answered and self._deaths.total() > _HOPELESS_DEATHS * self._size:
+                raise RescoreError(
+                    "every worker dies before its first result; use --jobs 1 to see why, or in a"
+                    ' script, start the batch under `if __name__ == "__main__":`'
+                ) from None
             self._waiting.extendleft(i for i in reversed(held) if self._deaths[i] < MAX_DEATHS)
             return [(index, lost()) for index in held if self._deaths[index] >= MAX_DEATHS]
+        self._any_answered = True
         fitting = int(_CHUNK_SECONDS * len(held) / max(seconds, 1e-6))
         self._chunk = max(1, min(fitting, 2 * self._chunk, _MAX_CHUNK))
         if self._waiting:
@@ -130,9 +143,9 @@ def _forked(pipe: Connection, worker: Worker, parents_ends: list[Connection]) ->
     _serve(pipe, worker)
 
 
-def _spawned(pipe: Connection, setup: Setup) -> None:
+def _spawned(pipe: Connection, recipe: bytes) -> None:
     hold_to_one_thread()
-    _serve(pipe, setup())
+    _serve(pipe, pickle.loads(recipe)())
 
 
 def _serve(pipe: Connection, worker: Worker) -> None:

@@ -53,6 +53,10 @@ class Shouter:
         return Result(words, {"letters": np.int64(len(text))}, text)
 
 
+def say_name(task):
+    return Result({task.name: [Word(task.name)]})
+
+
 class Job:
     """Inputs u00, u01, ... in `root`, with the given texts."""
 

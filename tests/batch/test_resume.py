@@ -6,13 +6,16 @@ import sys
 import termios
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
 import pytest
 
 from rescorer.errors import RescoreError
-from tests.batch.jobs import Job
+from rescorer.pipeline.batch import run_batch
+from rescorer.pipeline.tasks import Batch, Task
+from tests.batch.jobs import Job, say_name
 
 ROOT = Path(__file__).parents[2]
 
@@ -108,6 +111,19 @@ def test_a_full_disk_at_the_very_end_loses_nothing(tmp_path):
     job.one_best.unlink()
     assert (job.run(jobs=1).resumed, job.logged()) == (2, [])
     assert job.one_best.read_text().split()[4::6] == ["a", "b"]
+
+
+def test_without_a_folder_the_journal_lies_beside_the_one_best(tmp_path):
+    def interrupt(task, result):
+        if task.name == "b":
+            raise KeyboardInterrupt
+
+    setup = partial(partial, say_name)
+    tasks, one_best = [Task(name, None) for name in "abc"], tmp_path / "best.trn"
+    with pytest.raises(KeyboardInterrupt):
+        run_batch(setup, tasks, Batch(1), one_best=one_best, receive=interrupt)
+    assert run_batch(setup, tasks, Batch(1), one_best=one_best).resumed == 2
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["a (a)\nb (b)\nc (c)\n"]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

@@ -98,6 +98,11 @@ def test_a_task_that_always_kills_its_worker_fails_alone(tmp_path):
     assert [text for _, text in job.received if text] == TEXTS
 
 
+def test_workers_that_never_answer_stop_the_batch(tmp_path):
+    with pytest.raises(RescoreError, match="every worker dies"):
+        Job(tmp_path, ["die"] * 40).run(jobs=2)
+
+
 def test_shards_divide_the_tasks(tmp_path):
     job, parts = Job(tmp_path, TEXTS[:5]), []
     for number in range(1, 7):
