@@ -2,20 +2,24 @@
 
 import math
 import mmap
+import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from rescorer.arrays import Ints
+from rescorer.bare import bare
 from rescorer.formats.files import MAX_BYTES, PathLike, read_bytes
-from rescorer.jit import compiled
 
 Text: TypeAlias = bytes | mmap.mmap
 
 NEWLINE, SPACE, _GZIP = b"\n \x1f"
 _MAP_FROM = 1 << 24
+_MAPPING: dict[str, Any] = {"access": mmap.ACCESS_READ}
+if sys.platform == "linux":  # All pages at once, not a fault for each few.
+    _MAPPING = {"flags": mmap.MAP_SHARED | mmap.MAP_POPULATE, "prot": mmap.PROT_READ}
 _PLUS, _MINUS, _POINT, _ZERO, _LOWER_E = b"+-.0e"
 _POWERS = 10.0 ** np.arange(309)
 
@@ -28,10 +32,16 @@ def read_lines(path: PathLike) -> tuple[Text, bool]:
     with suppress(OSError, ValueError):  # What cannot be mapped is read, or refused, below.
         if _MAP_FROM <= Path(path).stat().st_size <= MAX_BYTES:
             with Path(path).open("rb") as file:
-                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                mapped = mmap.mmap(file.fileno(), 0, **_MAPPING)
             if mapped[-1] == NEWLINE and mapped[0] != _GZIP:
                 return mapped, True
-    data = read_bytes(path)
+    return terminated(read_bytes(path))
+
+
+def terminated(data: bytes) -> tuple[bytes, bool]:
+    """Return text with a final newline, and whether it had one. Its lines may end in CR alone."""
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
     return (data, True) if data.endswith(b"\n") else (data + b"\n", False)
 
 
@@ -45,12 +55,12 @@ def word_table(most: int) -> tuple[Ints, Ints]:
     return np.zeros((most + 1, 2), np.int64), np.zeros(2 << most.bit_length(), np.int32)
 
 
-@compiled
+@bare
 def _is_digit(byte: int) -> bool:
     return (byte >= _ZERO) & (byte <= _ZERO + 9)
 
 
-@compiled
+@bare
 def decimal(text: Ints, at: int) -> tuple[float, int]:
     """Parse a number, to the nearest float if it has at most 15 digits. NaN if there is none."""
     negative = text[at] == _MINUS
@@ -92,7 +102,7 @@ def decimal(text: Ints, at: int) -> tuple[float, int]:
     return -value if negative else value, at
 
 
-@compiled
+@bare
 def intern(text: Ints, first: int, stop: int, spans: Ints, slots: Ints, tally: Ints) -> int:
     """Return a word's number from 1, or 0 if it is new and the table is full.
 

@@ -16,10 +16,10 @@ from functools import cached_property
 import numpy as np
 
 from rescorer.arrays import Floats, Ints
+from rescorer.bare import bare
 from rescorer.errors import RescoreError
 from rescorer.jit import compiled
 from rescorer.lattice.graph import Lattice
-from rescorer.lattice.nbest import word_classes
 from rescorer.lattice.paths import best_path, checked_scores, entry_shares, path_words, posteriors
 from rescorer.words import Word
 
@@ -69,7 +69,7 @@ class ConfusionNetwork:
     @cached_property
     def _candidates(self) -> tuple[Ints, Ints, Floats]:
         """Each slot's distinct words, likeliest first: slot, likeliest arc and probability."""
-        word = word_classes(self.lattice, self.arc)
+        word = self.lattice.word_class(self.arc)
         key = self.slot * (len(self.lattice.vocabulary) + 1) + word
         order = np.lexsort((-self.mass, key))
         first = np.flatnonzero(np.diff(key[order], prepend=-1))
@@ -99,11 +99,11 @@ def confusion_network(
     """Pinch the lattice around its consensus. `scores` and `scale` are as for `posteriors`."""
     scores = checked_scores(lattice, scores)
     path = best_path(lattice, scores)
-    aligner, hypothesis = _Aligner(lattice, scores, scale, path), path[lattice.is_word[path]]
+    aligner, hypothesis = _Aligner(lattice, scores, scale, path), path[lattice.word_class(path) > 0]
     for _ in range(_MAX_ROUNDS):
         network = aligner.align(hypothesis)
         former, hypothesis = hypothesis, network._winners[1]
-        if np.array_equal(word_classes(lattice, former), word_classes(lattice, hypothesis)):
+        if np.array_equal(lattice.word_class(former), lattice.word_class(hypothesis)):
             break
     return network
 
@@ -115,10 +115,10 @@ def confidences(
 
     It counts every arc of that word in that place, whatever its exact times or pronunciation.
     """
-    hypothesis = path[lattice.is_word[path]]
+    hypothesis = path[lattice.word_class(path) > 0]
     network = _Aligner(lattice, checked_scores(lattice, scores), scale, path).align(hypothesis)
-    wanted = _with_gaps(word_classes(lattice, hypothesis))
-    agrees = word_classes(lattice, network.arc) == wanted[network.slot]
+    wanted = _with_gaps(lattice.word_class(hypothesis))
+    agrees = lattice.word_class(network.arc) == wanted[network.slot]
     return np.minimum(np.bincount(network.slot, network.mass * agrees, len(wanted))[1::2], 1.0)
 
 
@@ -141,13 +141,13 @@ class _Aligner:
         self.lattice, self.arcs = lattice, np.flatnonzero(lattice.connected(keep))
         self.part = lattice.select(keep)
         self.shares = entry_shares(self.part, scores[self.arcs], scale)
-        self.word = word_classes(lattice, self.arcs)
+        self.word = lattice.word_class(self.arcs)
         self.timed = self.part.is_timed and bool((self.part.starts <= self.part.ends).all())
 
     def align(self, hypothesis: Ints) -> ConfusionNetwork:
         """`hypothesis` has an arc of the whole lattice for each of its words."""
         lattice, part = self.lattice, self.part
-        wanted = _with_gaps(word_classes(lattice, hypothesis))
+        wanted = _with_gaps(lattice.word_class(hypothesis))
         width = min(len(wanted) + 1, 4 * REACH + 2) if self.timed else len(wanted) + 1
         if part.n_nodes * width > MAX_CELLS:
             raise RescoreError(f"a confusion network needs more than {MAX_CELLS:,} cells; prune it")
@@ -211,7 +211,7 @@ def _align(
     return np.array(slots), np.array(arcs), np.array(masses)
 
 
-@compiled
+@bare
 def _extend(
     costs: Floats,
     node: int,

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rescorer.arrays import Floats, Ints
+from rescorer.bare import bare
 from rescorer.errors import RescoreError
 from rescorer.jit import compiled
 from rescorer.lattice import topology
@@ -220,7 +221,7 @@ def _split(
     return count, pruned
 
 
-@compiled
+@bare
 def _read(
     trie: Trie, chain: Ints, rules: tuple[int, int, float], history: int, token: int
 ) -> tuple[int, float]:

@@ -11,12 +11,11 @@ from rescorer.errors import RescoreError
 from rescorer.jit import compiled
 from rescorer.lattice import topology
 from rescorer.lattice.divisions import ArcPhones, Divisions
-from rescorer.words import is_marker
+from rescorer.words import fold, is_marker
 
 NULL = "!NULL"
 CYCLE = "the lattice has a cycle; write it again from the recognizer"
 _NO_PATH = "the lattice has no path from its start to its end; decode again with a wider beam"
-_is_marker = lru_cache(maxsize=1 << 16)(is_marker)
 
 
 def is_sentence_end(word: str) -> bool:
@@ -109,12 +108,17 @@ class Lattice:
     @cached_property
     def is_word(self) -> Bools:
         """(arcs,) false for nulls, sentence ends, silences and fillers."""
-        return self.is_spoken[self.word]
+        return (self._classes > 0)[self.word]
+
+    def word_class(self, arcs: Ints | slice) -> Ints:
+        """Number the words of `arcs` from 1, alike if they compare equal. Markers get 0."""
+        return self._classes[self.word[arcs]]
 
     @cached_property
-    def is_spoken(self) -> Bools:
-        """(vocabulary,) as `is_word`."""
-        return np.array([not _is_marker(word) for word in self.vocabulary])
+    def _classes(self) -> Ints:
+        codes = {"": 0}
+        keys = map(_key, self.vocabulary)
+        return np.array([codes.setdefault(key, len(codes)) for key in keys], np.int32)
 
     @cached_property
     def phones(self) -> ArcPhones | None:
@@ -219,6 +223,11 @@ def connect(
     every = np.ones(draft.n_arcs, np.bool_)
     useful = topology.on_paths(draft.source, draft.target, every, count, int(start), int(end))
     return _restrict(draft, useful)
+
+
+@lru_cache(maxsize=1 << 16)
+def _key(word: str) -> str:
+    return "" if is_marker(word) else fold(word)
 
 
 def _sort(draft: Lattice) -> Ints:

@@ -10,15 +10,6 @@ from rescorer.jit import compiled
 from rescorer.lattice import topology
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_completions, best_path, checked_scores
-from rescorer.words import fold, is_marker
-
-
-def word_classes(lattice: Lattice, arcs: Ints) -> Ints:
-    """Number the words of `arcs` from 1, alike if they compare equal. Markers get 0."""
-    codes = {"": 0}
-    keys = ["" if is_marker(word) else fold(word) for word in lattice.vocabulary]
-    classes = np.array([codes.setdefault(key, len(codes)) for key in keys], np.int32)
-    return classes[lattice.word[arcs]]
 
 
 def nbest(lattice: Lattice, n: int, scores: Floats | None = None) -> list[Ints]:
@@ -31,7 +22,7 @@ def nbest(lattice: Lattice, n: int, scores: Floats | None = None) -> list[Ints]:
     loss = after[lattice.source] - (scores + after[lattice.target])
     by_loss = np.argsort(loss, kind="stable")
     order, first = topology.group(lattice.source[by_loss], lattice.n_nodes)
-    order, word = by_loss[order], word_classes(lattice, np.arange(lattice.n_arcs))
+    order, word = by_loss[order], lattice.word_class(slice(None))
     target, spoken = np.array([lattice.target[order], word[order]], np.int64)
     steps, edges = _search(first.astype(np.int64), target, spoken, loss[order], n)
     paths = [order[steps[a:b][::-1]] for a, b in pairwise(edges)]

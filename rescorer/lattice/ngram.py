@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from rescorer.arrays import Floats, Ints
-from rescorer.jit import compiled
+from rescorer.bare import bare
 from rescorer.words import fold, without_variant
 
 START, END, UNKNOWN = "<s>", "</s>", "<unk>"
@@ -103,7 +103,7 @@ class NGramModel:
         return {fold(self.words[index]): index for index in rising}
 
 
-@compiled
+@bare
 def advance(trie: Trie, chain: Ints, history: int, new: int) -> tuple[int, float]:
     """Return the history after the word `new`, and log P(new | history).
 
@@ -125,7 +125,7 @@ def advance(trie: Trie, chain: Ints, history: int, new: int) -> tuple[int, float
     return after, score
 
 
-@compiled
+@bare
 def shorten(
     trie: Trie, chain: Ints, history: int, words: Ints, start: int, stop: int
 ) -> tuple[int, float]:
@@ -146,7 +146,7 @@ def shorten(
     return chain[length - needed] if needed else EMPTY, weight
 
 
-@compiled
+@bare
 def whole_backoff(trie: Trie, history: int) -> float:
     """Return the weight of backing off from a history all the way to the unigrams."""
     weight = 0.0
@@ -155,7 +155,7 @@ def whole_backoff(trie: Trie, history: int) -> float:
     return weight
 
 
-@compiled
+@bare
 def _suffixes(parent: Ints, history: int, chain: Ints) -> int:
     """List a history's suffixes in `chain`, longest first, and return their number."""
     length = 0
@@ -164,7 +164,7 @@ def _suffixes(parent: Ints, history: int, chain: Ints) -> int:
     return length
 
 
-@compiled
+@bare
 def _child(word: Ints, first: Ints, node: int, earlier: int) -> int:
     """Return the node that puts the word `earlier` in front of `node`'s n-gram, or -1."""
     low, size = first[node], first[node + 1] - first[node]

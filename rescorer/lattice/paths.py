@@ -35,7 +35,7 @@ def best_path(lattice: Lattice, scores: Floats | None = None) -> Ints:
 def path_words(lattice: Lattice, path: Ints, confidences: Floats | None = None) -> list[Word]:
     """Return a path's words without markers. `confidences` has one value for each such word."""
     path = np.asarray(path)
-    arcs = path[lattice.is_spoken[lattice.word[path]]]
+    arcs = path[lattice.word_class(path) > 0]
     unknown = [None] * len(arcs)
     columns = (
         [without_variant(lattice.vocabulary[word]) for word in lattice.word[arcs].tolist()],

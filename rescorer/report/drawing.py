@@ -12,6 +12,7 @@ from rescorer.lattice.paths import best_path, posteriors
 
 MOST_BARS = 120
 
+_MERGED = 10  # Spans that are looked at for each bar.
 _MARGIN, _TOP, _LANE, _BAR, _LETTER = 20, 84, 28, 22, 7.5
 _PIXELS_A_SECOND, _NARROWEST, _WIDEST = 320, 720, 30_000
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -24,9 +25,9 @@ _STYLE = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Bar:
-    """All arcs of one word and span. `kind` says which best paths it is on."""
+    """The arcs of one word at about one time. `kind` says which best paths it is on."""
 
     word: str
     start: float
@@ -95,12 +96,15 @@ def _bars(lattice: Lattice, times: np.ndarray, old_path: Ints | None, most: int)
         old[bar[old_path]] = True
     order = np.lexsort((-mass, ~old, ~new))
     order = order[(new | old | (lattice.is_word[example] & (mass >= 1e-4)))[order]]
-    bars = []
-    for index in order[: max(most, (new | old).sum())]:
+    bars: list[_Bar] = []
+    for index in order[: (new | old).sum() + _MERGED * most]:
         arc, kind = example[index], ("", "new", "old", "both")[new[index] + 2 * old[index]]
         word = lattice.vocabulary[lattice.word[arc]]
         start, end = times[lattice.source[arc]], times[lattice.target[arc]]
-        if lattice.is_word[arc] or end > start:
+        twins = (b for b in bars if b.word == word and b.start <= (start + end) / 2 <= b.end)
+        if not kind and (twin := next(twins, None)):
+            twin.posterior = min(twin.posterior + mass[index], 1)
+        elif (kind or len(bars) < most) and (lattice.is_word[arc] or end > start):
             label = "" if word == NULL else word
             bars.append(_Bar(label, start, end, min(mass[index], 1), kind, lattice.is_word[arc]))
     return bars

@@ -79,6 +79,7 @@ def grown(nodes, links):
 SAME = {
     "windows": "\ufeff" + SMALL.replace("\n", "\r\n"),
     "tabs, blank lines, no last newline": SMALL.replace(" ", " \t").replace("\n", "\n\n ").strip(),
+    "carriage returns": SMALL.replace("\n", "\r"),
     "comments": "# one\n" + SMALL.replace("\n", " # J=9 x\n# I=7\n"),
     "long names": long_names(SMALL),
     "scales after the counts": SMALL.replace("N=5 L=5\n", "").replace("VERSION=1.0", "N=5\nL=5"),

@@ -29,10 +29,12 @@ _ENVIRONMENT = {
 }
 
 # A child's peak memory starts at its parent's, so a small process stands between us and it.
+# It also lifts the limit on the stack, since SRILM recurses once for each node of a path.
 _LAUNCHER = """
-import os, sys, time
+import os, resource, sys, time
 report, cores, *command = sys.argv[1:]
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-int(cores):])
+resource.setrlimit(resource.RLIMIT_STACK, [resource.getrlimit(resource.RLIMIT_STACK)[1]] * 2)
 started = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
 figures = time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024

@@ -6,9 +6,17 @@ import re
 import numpy as np
 
 from rescorer.arrays import Floats, Ints
+from rescorer.bare import bare
 from rescorer.errors import RescoreError
-from rescorer.formats.scanning import NEWLINE, SPACE, decimal, intern, line_at, word_table
-from rescorer.jit import compiled
+from rescorer.formats.scanning import (
+    NEWLINE,
+    SPACE,
+    decimal,
+    intern,
+    line_at,
+    terminated,
+    word_table,
+)
 from rescorer.lattice.ngram import MAX_ORDER, NGramModel
 
 MAX_NGRAMS = 200_000_000
@@ -30,7 +38,7 @@ _SYNTAX, _UNLISTED, _REPEATED, _TOO_MANY = range(1, len(_FAULTS))
 
 
 def parse(data: bytes) -> NGramModel:
-    data += b"\n" * (not data.endswith(b"\n"))
+    data = terminated(data)[0]
     counts, at = _counts(data)
     text = np.frombuffer(data, np.uint8)
     (spans, slots), tally = word_table(counts[0]), np.zeros(1, np.int64)
@@ -76,7 +84,7 @@ def _counts(data: bytes) -> tuple[list[int], int]:
     return list(counts), header.end()
 
 
-@compiled
+@bare
 def _scan(
     text: Ints, at: int, spans: Ints, slots: Ints, tally: Ints, grams: Ints, values: Floats
 ) -> tuple[int, int, int]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from rescorer.errors import RescoreError
 from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.names import utterance_name
-from rescorer.formats.scanning import Text, line_at, read_lines
+from rescorer.formats.scanning import Text, line_at, read_lines, terminated
 from rescorer.formats.slf import dialects
 from rescorer.formats.slf.header import Header, read_header
 from rescorer.formats.slf.scanner import MAX_WORDS, Body, Fault, scan
@@ -60,8 +60,7 @@ def parse_lattices(
     A lattice that has a file to itself is named after the file, and any other by its `UTTERANCE=`.
     If that is missing or was used before, its number in the file is added.
     """
-    finished = data.endswith(b"\n")
-    return _parse(data if finished else data + b"\n", finished, path, require_lm)
+    return _parse(*terminated(data), path, require_lm)
 
 
 def _parse(data: Text, finished: bool, path: PathLike, require_lm: bool) -> Iterator[Lattice]:

@@ -8,8 +8,8 @@ from enum import IntEnum
 import numpy as np
 
 from rescorer.arrays import Bools, Floats, Ints
+from rescorer.bare import bare
 from rescorer.formats.scanning import NEWLINE, SPACE, Text, decimal, intern, word_table
-from rescorer.jit import compiled
 
 MAX_WORDS = 1 << 21
 MAX_NUMBER = 1e15
@@ -120,7 +120,7 @@ def scan(data: Text, start: int, n_nodes: int, n_links: int, blank: float = 0.0)
     )
 
 
-@compiled
+@bare
 def _scan(
     text: Ints,
     octets: Ints,
@@ -210,7 +210,7 @@ def _scan(
     return 0, at
 
 
-@compiled
+@bare
 def _long_name(text: Ints, at: int) -> tuple[int, int]:
     """Return the field that a name stands for, and where the name ends."""
     first, packed = at, 0
@@ -224,7 +224,7 @@ def _long_name(text: Ints, at: int) -> tuple[int, int]:
     return _OTHER, at
 
 
-@compiled
+@bare
 def _binary(text: Ints, at: int, integer: bool) -> float:
     """Decode four big-endian bytes: a signed integer, or an IEEE float."""
     bits = 0
@@ -237,7 +237,7 @@ def _binary(text: Ints, at: int, integer: bool) -> float:
     return -value if bits >> 31 else value
 
 
-@compiled
+@bare
 def _string_end(text: Ints, octets: Ints, at: int, long: bool) -> int:
     """Find a value's end. A quote opens a string only if one closes it: `'em` is a bare word.
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from rescorer.arrays import Floats, Ints
+from rescorer.bare import bare
 from rescorer.errors import RescoreError
 from rescorer.formats.files import PathLike, replacing, write_file
 from rescorer.formats.slf import joins, strings
 from rescorer.formats.slf.dialects import SCORE_NAMES, USED_FIELDS
-from rescorer.jit import compiled
 from rescorer.lattice.graph import NULL, Lattice
 from rescorer.lattice.paths import posteriors
 
@@ -137,7 +137,7 @@ def _header(lattice: Lattice, n_nodes: int, n_joins: int) -> bytes:
     return "\n".join(lines).encode()
 
 
-@compiled
+@bare
 def _nodes(
     out: Ints,
     first: int,
@@ -166,7 +166,7 @@ def _nodes(
     return at
 
 
-@compiled
+@bare
 def _links(
     out: Ints,
     first: int,
@@ -205,14 +205,14 @@ def _links(
     return at
 
 
-@compiled
+@bare
 def _copy(out: Ints, at: int, text: Ints, start: int, stop: int) -> int:
     for index in range(np.uint64(stop - start)):
         out[np.uint64(at) + index] = text[np.uint64(start) + index]
     return at + stop - start
 
 
-@compiled
+@bare
 def _integer(out: Ints, at: int, value: int) -> int:
     stop, limit = at + 1, 10
     while value >= limit:
@@ -221,14 +221,14 @@ def _integer(out: Ints, at: int, value: int) -> int:
     return stop
 
 
-@compiled
+@bare
 def _digits(out: Ints, first: int, stop: int, value: int) -> None:
     rest, ten = np.uint64(value), np.uint64(10)
     for at in range(stop - 1, first - 1, -1):
         out[np.uint64(at)], rest = np.uint64(_ZERO) + rest % ten, rest // ten
 
 
-@compiled
+@bare
 def _fixed(out: Ints, at: int, value: float) -> int:
     """Write a rounded number with two decimals, or all of them if it needs more."""
     if value < 0:
@@ -241,7 +241,7 @@ def _fixed(out: Ints, at: int, value: float) -> int:
     return at + 1 + (DECIMALS if units % (_UNIT // 100) else 2)
 
 
-@compiled
+@bare
 def _probability(out: Ints, at: int, value: float) -> int:
     """Write five or six significant digits, as 0.123456 or 1.2345e-07."""
     if not 1e-99 < value < 0.9999995:
