@@ -165,18 +165,17 @@ def _named(entries: dict[str, Entry], names: Collection[str] | None) -> Transcri
     transcripts: Transcripts = {}
     for name, entry in entries.items():
         plain = name.removeprefix("*") or name  # "*name.lab" is a common way to write a name.
-        if not ("*" in plain or "?" in plain) and (plain == name or not wanted or plain in wanted):
-            spelling = plain if plain in wanted else unmatched.pop(_loosely(plain), plain)
-            transcripts.setdefault(spelling, entry.words)
-        elif names is None:
-            raise RescoreError(
-                f"the pattern {name} names no one utterance; write an entry for each",
-                entry.path,
-                entry.line,
-            )
-        else:
-            for match in filter(mlf.wildcard(name).fullmatch, wanted):
-                transcripts.setdefault(match, entry.words)
+        is_pattern = "*" in plain or "?" in plain
+        if is_pattern and names is None:
+            problem = f"the pattern {name} names no one utterance; write an entry for each"
+            raise RescoreError(problem, entry.path, entry.line)
+        matches = []
+        if is_pattern or (plain != name and plain not in wanted):
+            matches = list(filter(mlf.wildcard(name).fullmatch, wanted))
+        if not matches and not is_pattern:
+            matches = [plain if plain in wanted else unmatched.pop(_loosely(plain), plain)]
+        for match in matches:
+            transcripts.setdefault(match, entry.words)
     return transcripts
 
 

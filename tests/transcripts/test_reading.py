@@ -109,6 +109,11 @@ def test_wildcards_take_the_first_match(read):
         read(text)
 
 
+def test_a_leading_star_loses_no_reference(read):
+    text = '#!MLF!#\n"*one.lab"\nONE\n.\n"*two.lab"\nTWO\n.\n'
+    assert texts(read(text, ["ann-one"])) == {"ann-one": ["ONE"], "two": ["TWO"]}
+
+
 def test_a_pattern_of_many_stars_does_not_hang(read):
     assert read(f'#!MLF!#\n"{"*a" * 40}b.lab"\nX\n.\n"u.lab"\n.\n', ["a" * 200]) == {"u": []}
 
