@@ -23,6 +23,9 @@ MAX_PHONES = 1000
 
 _MOST_LOOK_UPS = 5000  # Beyond this, one pass over the file is quicker.
 _HEAD = re.compile(r'"((?:\\.|[^"\\])+)"(?=\s|$)|((?:\\.|\S)+)')
+# Where every line has a tab, that ends the word, which may then hold spaces.
+_UNTABBED = re.compile(r"^ *[^\s#;][^\t\n]*$", re.MULTILINE)
+_TABBED_HEAD = re.compile(r'[^\s"]+(?: [^\s\[\d.]\S*)+(?=\t)')
 _NUMBER = re.compile(r"[-+]?(\d+\.\d*|\.\d+|\d+(?=e)|[01]$)(e[-+]?\d+)?", re.IGNORECASE)
 _OUTPUT = re.compile(r"\s*\[([^\]]*)\](?=\s+[^\s#])|\s*\[()\]")
 
@@ -102,13 +105,14 @@ def parse_dictionary(
     if "\0" in text:
         raise RescoreError("is binary data or UTF-16; save the dictionary as UTF-8 text", path)
     wanted = None if words is None else set(map(fold, words))
-    numbered = []
+    numbered, tabbed = [], "\t" in text and not _UNTABBED.search(text)
     for number, line in enumerate(text.splitlines(), 1):
-        head = _HEAD.match(line := line.strip())
+        line = line.strip()
+        head = (tabbed and _TABBED_HEAD.match(line)) or _HEAD.match(line)
         if not head or line.startswith((";;", "#")):
             continue
         try:
-            spelling = unescape(head[1] or head[2])
+            spelling = unescape(head[head.lastindex or 0])
             word = without_variant(spelling)
             if wanted is None or fold(word) in wanted:
                 variant = int(spelling[len(word) + 1 : -1] or 0)

@@ -150,7 +150,7 @@ class Recognizer:
         phones = [phone for unit in units for phone in unit.phones]
         spoken, edges = sizes > 0, np.cumsum([0, *sizes[sizes > 0]])
         # A state is left once whatever its length, so its self-loop is all that matters here.
-        staying = scores + log_transitions(self.models.stay)[0]
+        staying = scores + log_transitions(self.models.stay)[0].astype(np.float32)
         chains = states_of(np.array(phones)), STATES * edges, starts[spoken], ends[spoken]
         begins = align_chains(staying, *chains)[1][::STATES]
         finishes = np.roll(begins, -1)

@@ -121,9 +121,9 @@ def test_the_word_loop_stays_under_20_percent_on_an4(cli, an4, monophones, tmp_p
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        (["--lm", "etc/an4.lm"], "SIX"),
-        (["--bigram", "train.trn"], "SIX"),
-        (["--lm", "en-us"], "SIX"),
+        (["--lm", "etc/an4.lm"], "FOUR"),
+        (["--bigram", "train.trn"], "FOUR"),
+        (["--lm", "en-us"], "FOUR"),
         (["--phone-loop"], "s ih k s"),
         (["--phone-loop", "--bigram", "train.trn"], "s ih k s"),
     ],

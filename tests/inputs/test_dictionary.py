@@ -53,6 +53,15 @@ def test_outputs_probabilities_and_markers():
     ]
 
 
+def test_a_word_may_hold_spaces_where_tabs_end_all_words():
+    assert list(parse_dictionary("# x\nnew york\tn uw\nA [a]\tah\nB 0.5\tb\n")) == [
+        "new york",
+        "a",
+        "b",
+    ]
+    assert parse_dictionary("B b\tiy\nA ah")["b"] == (("b", "iy"),)
+
+
 def test_extending_and_narrowing():
     ours, theirs = parse_dictionary("a ah\na ey"), parse_dictionary("A aa\nB b iy\n<s> sil")
     both = ours.extended(theirs)
