@@ -1,19 +1,21 @@
 """Scoring a lattice's arcs: each distinct segment once, and costly scorers only where it counts."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rescorer.arrays import Bools, Floats, Ints, distinct
+from rescorer.features.frames import to_frames
 from rescorer.features.recording import Recording
 from rescorer.hmm.forced import neighbours
 from rescorer.hmm.models import SILENCE
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import posteriors, regrets
 from rescorer.scorers.base import Scorer, Segments
-from rescorer.scorers.cutting import NO_CUT, arc_frames, cut_arcs
+from rescorer.scorers.cutting import NO_CUT, Pieces, Spellings
 from rescorer.scorers.lexicon import Lexicon
+from rescorer.scorers.timing import Timing, retime
 from rescorer.scorers.trellis import TrellisScorer
 
 PHONES = "phones"
@@ -22,6 +24,7 @@ PHONES = "phones"
 BEAM = 10.0
 """Once the aligner has spoken, an arc is in contention if a path within this of the best has it."""
 
+_ALIGNER_WEIGHT = 0.15  # Against the first pass, while boundaries are placed.
 _FAINT = 1e-4  # The least say that a scored arc has in what is neutral.
 
 
@@ -47,50 +50,56 @@ def score_arcs(
     the posterior-weighted mean score of the other arcs in its frames. An arc out of contention gets
     the plain mean of those that are in it, which is lower.
     """
-    cuts, pieces = cut_arcs(lattice, recording, lexicon, aligner)
+    frames = np.minimum(to_frames(lattice.times), len(recording))
+    frames[-1] = len(recording)
+    spellings, trellis = Spellings.of(lattice, lexicon, aligner), aligner.trellis(recording)
+    timing = retime(
+        lattice, frames, first_pass / _ALIGNER_WEIGHT, trellis, spellings.chains, aligner.slack
+    )
+    known, lasting = timing.chain >= 0, timing.end > timing.start
+
+    def completed(values: Floats, scored: Bools, say: Floats) -> Floats:
+        return _with_neutral(values, scored & lasting, say, timing, len(recording))
+
+    aligned, phones = timing.score, np.diff(spellings.offsets)[timing.chain].astype(float)
+    if not known.all():
+        say = posteriors(lattice, first_pass, 1.0) + _FAINT
+        aligned, phones = completed(aligned, known, say), completed(phones, known, say)
+    aligned = aligned + timing.shift
+    columns = {PHONES: phones} | {name: aligned for name in scorers if scorers[name] is aligner}
+    if others := {name: scorer for name, scorer in scorers.items() if scorer is not aligner}:
+        guess = first_pass + aligner.weight * aligned
+        posterior = posteriors(lattice, guess, 1.0)
+        contends = known & (regrets(lattice, guess) <= BEAM) if aligner.weight else known
+        segments, by_arc = _segments(*spellings.cut(timing, contends, trellis), posterior, lexicon)
+        for name, scorer in others.items():
+            sums = by_arc(scorer.score(recording, segments) if len(segments) else np.zeros(0))
+            columns[name] = completed(sums, contends, np.ones(lattice.n_arcs))
+            if not known.all():
+                columns[name][~known] = completed(sums, contends, posterior + _FAINT)[~known]
+    strangers = np.unique(lattice.word[~known & lasting])
+    return ArcScores(columns, tuple(lattice.vocabulary[word] for word in strangers))
+
+
+def _segments(
+    cuts: Ints, pieces: Pieces, posterior: Floats, lexicon: Lexicon
+) -> tuple[Segments, Callable[[Floats], Floats]]:
+    """The distinct segments among the pieces, and a function that sums their values by arc."""
     left, right = neighbours(pieces.phone, np.diff(pieces.cut, prepend=-1) != 0)
     one, segment = distinct(pieces.start, pieces.end - pieces.start, pieces.phone, left, right)
-    unset = np.zeros(len(one), bool)
+    size, unset = cuts.max() + 2, np.zeros(len(one), bool)
+    by_cut = np.bincount(cuts[cuts != NO_CUT], posterior[cuts != NO_CUT], size)
     segments = Segments(
         *(column[one] for column in (pieces.phone, pieces.start, pieces.end, left, right)),
         after_vowel=unset,
         before_vowel=unset,
-        posterior=np.ones(len(one)),
+        posterior=np.bincount(segment, by_cut[pieces.cut], len(one)),
     )
-    spans, known, n_cuts = arc_frames(lattice, recording), cuts != NO_CUT, cuts.max() + 2
 
-    def by_arc(values: Floats | Bools) -> Floats:
-        return np.bincount(pieces.cut, values[segment], n_cuts)[cuts]
+    def by_arc(values: Floats) -> Floats:
+        return np.bincount(pieces.cut, values[segment], size)[cuts]
 
-    def by_segment(values: Floats | Bools) -> Floats:
-        by_cut = np.bincount(cuts[known], values[known], n_cuts)
-        return np.bincount(segment, by_cut[pieces.cut], len(one))
-
-    def completed(values: Floats, scored: Bools, say: Floats) -> Floats:
-        return _with_neutral(values, scored, say, *spans, len(recording))
-
-    say = posteriors(lattice, first_pass, 1.0) + _FAINT
-    aligned = completed(by_arc(aligner.score(recording, segments)), known, say)
-    guess = first_pass + aligner.weight * aligned
-    posterior = posteriors(lattice, guess, 1.0)
-    contends = known & (regrets(lattice, guess) <= BEAM) if aligner.weight else known
-    segments = _in_context(replace(segments, posterior=by_segment(posterior)), lexicon)
-    wanted, say = by_segment(contends) > 0, posterior + _FAINT
-
-    columns = {PHONES: completed(by_arc(segments.phone != SILENCE), known, say)}
-    for name, scorer in scorers.items():
-        if scorer is aligner:
-            columns[name] = aligned
-            continue
-        values = np.zeros(len(segments))
-        if wanted.any():
-            values[wanted] = scorer.score(recording, segments[wanted])
-        sums = by_arc(values)
-        columns[name] = completed(sums, contends, np.ones(lattice.n_arcs))
-        if not known.all():
-            columns[name][~known] = completed(sums, contends, say)[~known]
-    strangers = np.unique(lattice.word[~known & (spans[1] > spans[0])])
-    return ArcScores(columns, tuple(lattice.vocabulary[word] for word in strangers))
+    return _in_context(segments, lexicon), by_arc
 
 
 def _in_context(segments: Segments, lexicon: Lexicon) -> Segments:
@@ -107,10 +116,10 @@ def _in_context(segments: Segments, lexicon: Lexicon) -> Segments:
 
 
 def _with_neutral(
-    values: Floats, scored: Bools, say: Floats, starts: Ints, ends: Ints, frames: int
+    values: Floats, scored: Bools, say: Floats, timing: Timing, frames: int
 ) -> Floats:
     """Give each arc that was not scored the scored arcs' mean score a frame, over its frames."""
-    first, last, weights = starts[scored], ends[scored], say[scored]
+    first, last, weights = timing.start[scored], timing.end[scored], say[scored]
     rates = values[scored] / (last - first)
 
     def over_time(amounts: Floats) -> Floats:
@@ -120,4 +129,4 @@ def _with_neutral(
     typical, faint = weights @ rates / max(weights.sum(), _FAINT), _FAINT / 100
     rate = (over_time(weights * rates) + faint * typical) / (over_time(weights) + faint)
     totals = np.concatenate(([0], np.cumsum(rate)))
-    return np.where(scored, values, totals[ends] - totals[starts])
+    return np.where(scored, values, totals[timing.end] - totals[timing.start])

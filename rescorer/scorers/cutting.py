@@ -1,20 +1,23 @@
-"""Cutting a lattice's arcs into phones: by the recognizer's own alignment, else by ours."""
+"""The phones of a lattice's arcs: the recognizer's own where it gave them, else a dictionary's."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
-from rescorer.arrays import Bools, Ints, distinct, offsets_of, ragged_rows
+from rescorer.arrays import Bools, Floats, Ints, distinct, offsets_of, ragged_rows
 from rescorer.features.frames import to_frames
-from rescorer.features.recording import Recording
 from rescorer.hmm.chains import align_chains
 from rescorer.hmm.forced import neighbours
 from rescorer.hmm.models import SILENCE, STATES
 from rescorer.lattice.graph import Lattice
-from rescorer.scorers.lexicon import Lexicon
+from rescorer.scorers.lexicon import PAUSE, Lexicon
+from rescorer.scorers.timing import Chains, Timing
 from rescorer.scorers.trellis import TrellisScorer
 
 NO_CUT = -1
+
+_BLIND = -2.0  # While boundaries are placed, a frame of an unknown word scores as a fair match.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,71 +29,105 @@ class Pieces:
     start: Ints
     end: Ints
 
+    def __getitem__(self, rows: Bools) -> "Pieces":
+        return Pieces(*(column[rows] for column in self._columns()))
 
-def arc_frames(lattice: Lattice, recording: Recording) -> tuple[Ints, Ints]:
-    """Each arc's first frame and the one after its last, within the recording."""
-    frames = np.minimum(to_frames(lattice.times), len(recording))
-    return frames[lattice.source], frames[lattice.target]
+    def __add__(self, other: "Pieces") -> "Pieces":
+        return Pieces(*map(np.append, self._columns(), other._columns()))
+
+    def _columns(self) -> list[Ints]:
+        return [getattr(self, field.name) for field in fields(self)]
 
 
-def cut_arcs(
-    lattice: Lattice, recording: Recording, lexicon: Lexicon, aligner: TrellisScorer
-) -> tuple[Ints, Pieces]:
-    """Return each arc's cut, and the cuts' pieces. Arcs of one word and span share a cut.
+@dataclass(frozen=True, eq=False)
+class Spellings:
+    """Spelling s is `phones[offsets[s]:offsets[s + 1]]`, which is empty for a pause.
 
-    An arc has `NO_CUT` if it takes no time, or if its word is unknown.
+    Arc a has `counts[a]` spellings from `firsts[a]`, and none if its word is unknown. `given` marks
+    the arcs whose one spelling comes from `d=`; `marks` are their pieces, with the arc as the cut.
     """
-    starts, ends = arc_frames(lattice, recording)
-    given, theirs = _given(lattice, lexicon, starts, ends)
-    cuts = np.where(given, np.arange(lattice.n_arcs), NO_CUT)
-    pronunciations = lexicon.pronounce_labels(lattice.vocabulary)
-    ways = np.array([*map(len, pronunciations)])
-    arcs = np.flatnonzero(~given & (ends > starts) & (ways[lattice.word] > 0))
-    one, group = distinct(lattice.word[arcs], starts[arcs], (ends - starts)[arcs])
-    cuts[arcs], one = lattice.n_arcs + group, arcs[one]
 
-    spellings = [phones for word in pronunciations for phones in word]
-    phones = np.array([phone for spelling in spellings for phone in spelling], np.int64)
-    offsets = offsets_of([*map(len, spellings)])
-    first = np.zeros(len(phones), bool)
-    first[offsets[:-1]] = True
-    left, right = neighbours(phones, first)
-    states = aligner.states(left, phones, right)
+    phones: Ints
+    offsets: Ints
+    firsts: Ints
+    counts: Ints
+    given: Bools
+    marks: Pieces
+    aligner: TrellisScorer
 
-    tried, groups = ragged_rows(offsets_of(ways), lattice.word[one])
-    span = np.repeat(np.arange(len(one)), np.diff(groups))
-    places, chains = ragged_rows(offsets, tried)
-    start, end = starts[one][span], ends[one][span]
-    totals, entries, exits = align_chains(
-        aligner.trellis(recording), states[places].ravel(), STATES * chains, start, end, SILENCE
-    )
-    best = np.lexsort((-totals, span))[groups[:-1]]
-    chosen, rows = ragged_rows(chains, best)
+    @classmethod
+    def of(cls, lattice: Lattice, lexicon: Lexicon, aligner: TrellisScorer) -> "Spellings":
+        words = [((),) if w == PAUSE else w for w in lexicon.pronounce_labels(lattice.vocabulary)]
+        listed = [phones for word in words for phones in word]
+        ways = offsets_of([*map(len, words)])
+        given, marks = _recognizers_phones(lattice, lexicon)
+        spoken = marks[marks.phone != SILENCE]
+        sizes = np.bincount(spoken.cut, minlength=lattice.n_arcs)[given]
+        return cls(
+            np.append([phone for phones in listed for phone in phones], spoken.phone).astype(int),
+            offsets_of(np.append([*map(len, listed)], sizes).astype(int)),
+            np.where(given, len(listed) + np.cumsum(given) - 1, ways[lattice.word]),
+            np.where(given, 1, np.diff(ways)[lattice.word]),
+            given,
+            marks,
+            aligner,
+        )
 
-    # Each cut is a pause, its phones and a pause. Most of the pauses are empty, and go.
-    cut = np.repeat(np.arange(len(one)), np.diff(rows) + 2)
-    lead, trail = rows[:-1] + 2 * np.arange(len(one)), rows[1:] + 2 * np.arange(len(one)) + 1
-    inner = np.ones(len(cut), bool)
-    inner[lead] = inner[trail] = False
-    phone, begin = np.full((2, len(cut)), SILENCE)
-    phone[inner], begin[inner] = phones[places[chosen]], entries[STATES * chosen]
-    pause = phone[lead + 1] == SILENCE
-    begin[lead], begin[trail] = start[best], np.where(pause, end[best], exits[best])
-    begin[lead[pause] + 1] = start[best][pause]
-    finish = np.roll(begin, -1)
-    finish[trail] = end[best]
-    ours = Pieces(lattice.n_arcs + cut, phone, begin, finish)
-    columns = [np.append(getattr(theirs, f.name), getattr(ours, f.name)) for f in fields(Pieces)]
-    lasting = columns[3] > columns[2]
-    return cuts, Pieces(*(column[lasting] for column in columns))
+    @cached_property
+    def chains(self) -> Chains:
+        """The spellings as the aligner's states."""
+        first = np.zeros(len(self.phones) + 1, bool)
+        first[self.offsets] = True
+        left, right = neighbours(self.phones, first[:-1])
+        states = self.aligner.states(left, self.phones, right).ravel()
+        return Chains(states, STATES * self.offsets, self.firsts, self.counts, _BLIND)
+
+    def cut(self, timing: Timing, wanted: Bools, trellis: Floats) -> tuple[Ints, Pieces]:
+        """Divide the wanted arcs into phones. Returns each arc's cut or `NO_CUT`, and the pieces.
+
+        Arcs of one spelling and span share a cut. Where the aligner leaves the recognizer's word
+        boundaries alone, it leaves the phone boundaries of `d=` too.
+        """
+        cuts, ready = np.full(len(wanted), NO_CUT), wanted & self.given & (self.aligner.slack == 0)
+        cuts[ready] = np.flatnonzero(ready)
+        arcs = np.flatnonzero(wanted & ~ready & (timing.end > timing.start))
+        spelling, start, end = timing.chain[arcs], timing.start[arcs], timing.end[arcs]
+        one, group = distinct(spelling, start, end - start)
+        cuts[arcs] = len(wanted) + group
+        ours = self._aligned(len(wanted), spelling[one], start[one], end[one], trellis)
+        pieces = self.marks[ready[self.marks.cut]] + ours
+        pieces = replace(pieces, end=np.minimum(pieces.end, len(trellis)))
+        return cuts, pieces[pieces.end > pieces.start]
+
+    def _aligned(
+        self, first_cut: int, spelling: Ints, start: Ints, end: Ints, trellis: Floats
+    ) -> Pieces:
+        """Each cut is a pause, the spelling's phones and a pause. Any of them may be empty."""
+        places, rows = ragged_rows(self.offsets, spelling)
+        states, spoken = self.chains.states.reshape(-1, STATES)[places].ravel(), np.diff(rows) > 0
+        edges = STATES * np.append(rows[:-1][spoken], rows[-1])
+        _, entries, exits = align_chains(
+            trellis, states, edges, start[spoken], end[spoken], SILENCE
+        )
+        cut = np.repeat(np.arange(len(spelling)), np.diff(rows) + 2)
+        bounds = rows + 2 * np.arange(len(rows))
+        lead, trail, inner = bounds[:-1], bounds[1:] - 1, np.arange(rows[-1]) + 1
+        inner += 2 * np.repeat(np.arange(len(spelling)), np.diff(rows))
+        phone, begin = np.full((2, len(cut)), SILENCE)
+        phone[inner], begin[inner] = self.phones[places], entries[::STATES]
+        begin[lead], begin[trail] = start, end
+        begin[trail[spoken]] = exits
+        finish = np.roll(begin, -1)
+        finish[trail] = end
+        return Pieces(first_cut + cut, phone, begin, finish)
 
 
-def _given(lattice: Lattice, lexicon: Lexicon, starts: Ints, ends: Ints) -> tuple[Bools, Pieces]:
+def _recognizers_phones(lattice: Lattice, lexicon: Lexicon) -> tuple[Bools, Pieces]:
     """The arcs whose `d=` fills their span with phones of our model, and those phones."""
     if (marks := lattice.phones) is None:
         return np.zeros(lattice.n_arcs, bool), Pieces(*np.zeros((4, 0), np.int64))
     known = [-1 if (phone := lexicon.phone(label)) is None else phone for label in marks.labels]
-    phone = np.array(known)[marks.label]
+    phone, starts, ends = np.array(known)[marks.label], *to_frames([lattice.starts, lattice.ends])
     arc = np.repeat(np.arange(lattice.n_arcs), np.diff(marks.offsets))
     elapsed = np.concatenate(([0], np.cumsum(marks.durations)))
     origin = lattice.starts - elapsed[marks.offsets[:-1]]
@@ -99,4 +136,4 @@ def _given(lattice: Lattice, lexicon: Lexicon, starts: Ints, ends: Ints) -> tupl
     given = filled & (ends > starts) & (np.diff(marks.offsets) > 0)
     given[arc[phone < 0]] = False
     start, end = (np.clip(frames, starts[arc], ends[arc]) for frames in (start, end))
-    return given, Pieces(*(column[given[arc]] for column in (arc, phone, start, end)))
+    return given, Pieces(arc, phone, start, end)[given[arc]]

@@ -20,11 +20,11 @@ _DURATION_GAIN = 2.0
 _MOST_OVERLAP = 0.55  # Of a span that is not a phone, with any true one.
 
 _COST = 5.0
-_SHARPNESS = 0.8
+_SHARPNESS = 1.1
 _COPIES = 3
 _MAX_SEGMENTS = 150_000
-_MAX_A_PHONE = 2500
-_MAX_NOT_PHONES = 10_000
+_MAX_A_PHONE = 6000
+_MAX_NOT_PHONES = 25_000
 
 
 class SegmentScorer(MachineScorer):

@@ -40,6 +40,7 @@ class StateScorer(TrellisScorer):
 
     weight = 0.15
     cost = 0.8
+    slack = 8
 
     @classmethod
     def train(cls, data: TrainingSet, *, rough: bool = False) -> Self:

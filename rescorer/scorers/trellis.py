@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -17,7 +17,13 @@ from rescorer.scorers.examples import TrainingSet
 
 
 class TrellisScorer(Scorer):
-    """Such a scorer can also find the phones of a word, so it may serve as the aligner."""
+    """Such a scorer can also find the phones of a word, so it may serve as the aligner.
+
+    Attributes:
+        slack: as the aligner, the frames by which it may move the recognizer's word boundaries.
+    """
+
+    slack: ClassVar[int] = 0
 
     @abstractmethod
     def frame_scores(self, recording: Recording) -> Floats:
