@@ -1,11 +1,13 @@
 """What the scikit-learn estimators share: kernel parameters, input checks and calibration."""
 
+import warnings
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
@@ -15,8 +17,10 @@ from rescorer.arrays import Floats, Ints
 from rescorer.svm.calibration import fit_calibration
 from rescorer.svm.kernels import RBF, Kernel, Polynomial, Sigmoid
 from rescorer.svm.machine import Machine
+from rescorer.svm.training import train
 
 POSITIVE = Interval(Real, 0, None, closed="neither")
+_NOTICEABLE = 0.01
 
 
 def _is_calibrated(estimator: "KernelClassifier") -> bool:
@@ -89,6 +93,16 @@ class KernelClassifier(Classifier):
         if hasattr(self, "calibration_"):
             del self.calibration_
         return super()._examples(X, y)
+
+    def _train(self, rows: Floats, labels: Ints, cost: ArrayLike, pairs: ArrayLike | None) -> None:
+        self.machine_ = train(rows, labels, self._kernel(rows), cost, pairs, tolerance=self.tol)
+        if (error := self.machine_.rounding_error()) > _NOTICEABLE:
+            warnings.warn(
+                f"float32 may round the decisions by {error:.2g} or more; "
+                "scale the features, or lower C",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
 
     def _kernel(self, rows: Floats) -> Kernel:
         if isinstance(self.kernel, Kernel):

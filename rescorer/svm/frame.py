@@ -15,7 +15,6 @@ from rescorer.arrays import Floats, Ints
 from rescorer.svm.estimator import KernelClassifier
 from rescorer.svm.kernels import Kernel
 from rescorer.svm.machine import REST
-from rescorer.svm.training import train
 
 MAX_EXEMPLARS = 5000
 
@@ -91,8 +90,7 @@ class FrameSVC(KernelClassifier):
         rows = self._rows(X)
         if self.centres:
             rows, labels = class_centres(rows, labels, self.centres, self.random_state)
-        pairs = [(k, REST) for k in range(len(self.classes_))]
-        self.machine_ = train(rows, labels, self._kernel(rows), self.C, pairs, tolerance=self.tol)
+        self._train(rows, labels, self.C, [(k, REST) for k in range(len(self.classes_))])
         self.shared_fraction_ = self.machine_.shared_fraction()
         return self
 

@@ -22,6 +22,7 @@ from numpy.typing import ArrayLike
 from rescorer.arrays import Floats
 from rescorer.errors import RescoreError
 
+_FLOAT32_EXPONENT = 200  # Beyond this gamma ‖x‖², float32 would round K by more than 1e-4.
 _KINDS: dict[str, type["Kernel"]] = {}
 
 
@@ -33,7 +34,8 @@ class Kernel(ABC):
     """Whether training should rather keep the whole Gram matrix than compute a value twice."""
 
     def __init_subclass__(cls) -> None:
-        _KINDS[cls.__name__] = cls
+        if not cls.__name__.startswith("_"):
+            _KINDS[cls.__name__] = cls
 
     def __call__(self, a: ArrayLike, b: ArrayLike) -> Floats:
         """Return K for every row of `a` (m, d) with every row of `b` (n, d), as (m, n)."""
@@ -107,17 +109,20 @@ class RBF(Kernel):
 
     def prepare(self, x: Floats, origin: Floats) -> Floats:
         # Two more columns, −gamma ‖x‖² and 1, let one matrix product give the whole exponent.
-        rows = np.ones((len(x), x.shape[1] + 2), np.float32)
-        scaled = np.subtract(x, origin, out=rows[:, :-2])
-        scaled *= math.sqrt(2 * self.gamma)
-        rows[:, -2] = -0.5 * np.einsum("ij,ij->i", scaled, scaled)
+        for precision in (np.float32, np.float64):
+            rows: Floats = np.ones((len(x), x.shape[1] + 2), precision)
+            scaled = np.subtract(x, origin, out=rows[:, :-2], dtype=precision)
+            scaled *= math.sqrt(2 * self.gamma)
+            rows[:, -2] = -0.5 * np.einsum("ij,ij->i", scaled, scaled)
+            if rows[:, -2].min(initial=0) > -_FLOAT32_EXPONENT:
+                break
         return rows
 
     def gram(self, a: Floats, b: Floats, out: Floats | None = None) -> Floats:
         swapped = a.copy()
         swapped[:, -2:] = a[:, :-3:-1]
         exponents = np.matmul(swapped, b.T, out=out)
-        return np.exp(exponents, out=exponents)
+        return np.exp(exponents, out=exponents).astype(np.float32, copy=False)
 
 
 @dataclass(frozen=True)

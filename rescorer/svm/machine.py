@@ -129,6 +129,13 @@ class Machine:
         """Return the share of the support vectors that serve more than one pair."""
         return float(np.mean(np.bincount(self.indices) > 1))
 
+    def rounding_error(self) -> float:
+        """Return about how far float32 may move a decision: far, if features are not scaled."""
+        sample = self._prepared[:: len(self.vectors) // 32 + 1]
+        squares = np.add.reduceat(self.weights.astype(np.float64) ** 2, self.starts[:-1])
+        largest = np.abs(self.kernel.gram(sample, sample)).max(initial=0)
+        return float(np.finfo(np.float32).eps * largest * np.sqrt(squares.max(initial=0)))
+
     def to_arrays(self, prefix: str = "") -> dict[str, NDArray[Any]]:
         """Return the whole machine as named arrays, which `numpy.savez` keeps without pickle."""
         header = json.dumps({"kernel": self.kernel.to_json(), "n_classes": self.n_classes})

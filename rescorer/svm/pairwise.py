@@ -11,7 +11,6 @@ from rescorer.arrays import Floats
 from rescorer.svm import coupling
 from rescorer.svm.estimator import KernelClassifier
 from rescorer.svm.kernels import Kernel
-from rescorer.svm.training import train
 
 
 class PairwiseSVC(KernelClassifier):
@@ -65,8 +64,7 @@ class PairwiseSVC(KernelClassifier):
         names = self.classes_[labels]
         costs = self.C * compute_class_weight(self.class_weight, classes=self.classes_, y=names)
         pairs = None if self.pairs is None else self._numbers(self.pairs)
-        kernel = self._kernel(rows)
-        self.machine_ = train(rows, labels, kernel, costs[labels], pairs, tolerance=self.tol)
+        self._train(rows, labels, costs[labels], pairs)
         return self
 
     def pair_decisions(self, X: ArrayLike) -> Floats:

@@ -56,12 +56,12 @@ def solve(
     lower, upper = np.minimum(signs * costs, 0), np.maximum(signs * costs, 0)
     cache = _RowCache(n, store)
     chosen = np.arange(n) if n <= _SMALL else _spread(signs)
-    cached, gap = 0, 0.0 if n <= _SMALL else 2.0
+    cached, bias, gap = 0, 0.0, 0.0 if n <= _SMALL else 2.0
     for _ in range(MAX_ROUNDS):
         fresh = rows[chosen[cached:]]
         gram = _gather(cache.rows, cache.slots, chosen, kernel.gram(fresh, fresh))
         target = max(_RELAXATION * gap, 0.5 * tolerance)
-        steps = _optimise(gram, chosen, weights, residuals, lower, upper, target)
+        steps = _optimise(gram, chosen, weights, residuals, lower, upper, bias, target)
         missing = _subtract(residuals, cache.rows, cache.slots, chosen, steps)
         for start in range(0, len(missing), len(cache.rows)):
             part = missing[start : start + len(cache.rows)]
@@ -134,6 +134,7 @@ def _optimise(
     residuals: Floats,
     lower: Floats,
     upper: Floats,
+    bias: float,
     target: float,
 ) -> Floats:
     """Run SMO on the working set until its gap is under `target`. Return the weights' changes."""
@@ -142,8 +143,8 @@ def _optimise(
     rise, fall = np.empty(size, np.float32), np.empty(size, np.float32)  # 0 if it may, or barred.
     ranks, steps = np.empty(size, np.int32), np.empty(size)
     for k in range(size):
-        at = chosen[k]
-        local[k], diagonal[k], steps[k] = residuals[at], gram[k, k], weights[at]
+        at = chosen[k]  # Less the bias, residuals tend to zero, where float32 resolves any gap.
+        local[k], diagonal[k], steps[k] = residuals[at] - bias, gram[k, k], weights[at]
         rise[k] = zero if weights[at] < upper[at] else barred
         fall[k] = zero if weights[at] > lower[at] else barred
     i, j, step = 0, 0, zero

@@ -6,6 +6,7 @@ speech. `rescorer.features.waveform.waveform_rows` makes such rows.
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from rescorer.features.waveform import SHIFT
 from rescorer.jit import vectorised
 from rescorer.svm.kernels import Even, InnerProductKernel, Kernel, Polynomial
 
-_TILE_ROWS, _TILE_COLUMNS = 64, 128
+_TILE_ROWS, _TILE_COLUMNS = 56, 64  # All of a tile stays in the cache.
 
 
 @dataclass(frozen=True)
@@ -60,24 +61,28 @@ class ShiftInvariant(Kernel):
             return self.base.gram(a, b, out)
         out = np.empty((len(a), len(b)), np.float32) if out is None else out
         reach = 2 * self.shifts
-        for top in range(0, len(a), _TILE_ROWS):
-            scales, ends, spectra = self._parts(a[top : top + _TILE_ROWS])
-            count, rows = spectra.shape[:2]
-            ends = ends.reshape(2, 1, reach * rows, self.step)
-            # Against the same right side, these give the cross spectrum's real and imaginary part.
-            turned = np.concatenate([spectra[..., self.step :], -spectra[..., : self.step]], axis=2)
-            spectra = np.concatenate([spectra, turned], axis=1)
-            inverse = _inverse_transform(reach, count)
-            for left in range(0, len(b), _TILE_COLUMNS):
-                other_scales, other_ends, other_spectra = self._parts(b[left:][:_TILE_COLUMNS])
-                tile = out[top : top + rows, left : left + _TILE_COLUMNS]
-                lags = inverse @ (spectra @ other_spectra.mT).reshape(2 * count, -1)
-                outside = (ends @ other_ends.mT).reshape(2, reach, reach, *tile.shape)
+        mean = np.full((reach + 1) ** 2, (reach + 1) ** -2, np.float32)
+        tops = {top: self._left(a[top : top + _TILE_ROWS]) for top in range(0, len(a), _TILE_ROWS)}
+        for left in range(0, len(b), _TILE_COLUMNS):
+            other_scales, other_ends, other_spectra = self._parts(b[left : left + _TILE_COLUMNS])
+            other_ends, other_spectra = other_ends.mT.copy(), other_spectra.mT.copy()
+            inverse = _inverse_transform(reach, len(other_spectra))
+            for top, (scales, ends, spectra) in tops.items():
+                tile = out[top : top + _TILE_ROWS, left : left + _TILE_COLUMNS]
+                lags = inverse @ (spectra @ other_spectra).reshape(-1, tile.size)
+                outside = (ends @ other_ends).reshape(2, reach, reach, *tile.shape)
                 products = _slide(lags.reshape(-1, *tile.shape), outside, scales, other_scales)
-                values = self.base.of_products(products).reshape(len(products), -1)
-                mean = np.full(len(values), 1 / len(values), np.float32)
+                values = self.base.of_products(products).reshape(-1, tile.size)
                 tile[:] = (mean @ values).reshape(tile.shape)
         return out
+
+    def _left(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return `_parts` for a product's left side. The spectra come as they are and turned by a
+        right angle, which gives the cross spectrum's real and imaginary parts.
+        """
+        scales, ends, spectra = self._parts(rows)
+        turned = np.concatenate([spectra[..., self.step :], -spectra[..., : self.step]], axis=2)
+        return scales, ends.reshape(2, 1, -1, self.step), np.concatenate([spectra, turned], axis=1)
 
     def _parts(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the scales (u, n), end blocks (2, block, n, step) and spectra (f, n, 2 step)."""
@@ -132,6 +137,7 @@ def _waves(angles: Floats) -> Floats:
     return waves.reshape(len(angles), -1).astype(np.float32)
 
 
+@cache
 def _inverse_transform(reach: int, count: int) -> Floats:
     """Return the matrix that takes a cross spectrum to the lags from −reach to reach."""
     inverse = _waves(_angles(np.arange(-reach, reach + 1), count)) / (2 * count - 1)

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from sklearn.datasets import load_breast_cancer
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
@@ -122,3 +124,15 @@ def test_the_combination_trusts_the_waveform_in_noise():
     assert model.score(rows(None, 1 - y), y) == 0
     assert model.score(rows(Noise.white(3), 1 - y), y) == 1
     assert model.refit_mixing(rows(None, 1 - y), y).score(rows(None, 1 - y), y) == 1
+
+
+@pytest.mark.parametrize("options", [{"gamma": 1.0}, {"tol": 1e-9}])
+def test_unscaled_features_and_tight_tolerances(options):
+    x, y = load_breast_cancer(return_X_y=True)
+    ours, theirs = (kind(**options).fit(x, y).decision_function(x) for kind in (PairwiseSVC, SVC))
+    np.testing.assert_allclose(ours, theirs, atol=3e-3)
+
+
+def test_a_problem_beyond_float32_is_not_solved_in_silence():
+    with pytest.warns(ConvergenceWarning, match="scale the features"):
+        PairwiseSVC(kernel="linear").fit(*load_breast_cancer(return_X_y=True))
