@@ -14,7 +14,7 @@ import soxr
 
 from rescorer.arrays import Floats, Ints, distinct
 from rescorer.features.frames import FRAME_RATE, WINDOW, to_seconds
-from rescorer.features.noise import estimate_noise
+from rescorer.features.noise import add_noise, estimate_noise
 from rescorer.features.plp import centre_frames, cmvn, plp
 from rescorer.features.recording import Recording
 from rescorer.features.waveform import waveform_rows
@@ -55,7 +55,7 @@ class KernelScorer(Scorer):
     plp: Machine
     mixing: Mixing
 
-    cost = 6.0
+    cost = 4.0
 
     @classmethod
     def train(cls, data: TrainingSet) -> Self:
@@ -72,7 +72,7 @@ class KernelScorer(Scorer):
 
         waveform = fit(*waveforms, paper_kernels(_RATE)["K_n"])
         cepstral = fit(*cepstra, Polynomial(6, 1 / cepstra[0].shape[1]))
-        held = [example for example in data.examples if not example.fold]
+        held = [_in_noise(data, k) for k, e in enumerate(data.examples) if not e.fold]
         return cls._calibrated(waveform, cepstral, *_sample(data, held, _HELD_OUT, _all_rows))
 
     @classmethod
@@ -117,6 +117,18 @@ class KernelScorer(Scorer):
         if not is_alike or {waveform.n_classes, cepstral.n_classes} != {n_phones} or knee <= 0:
             raise ValueError("the waveform and PLP classifiers do not fit together")
         return cls(waveform, cepstral, Mixing(alpha, beta, knee))
+
+
+def _in_noise(data: TrainingSet, number: int) -> Example:
+    """An example's noisy versions, as only noise gets scored. If it has none, one is made."""
+    example = data.examples[number]
+    clean, *noisy = example.versions
+
+    def load() -> Floats:
+        rng = data.rng(number)
+        return add_noise(clean.load(), "white", rng.uniform(0, CLEAN_DB), rng)
+
+    return replace(example, versions=noisy or [replace(clean, load=load)])
 
 
 def _centres(segments: Segments) -> Floats:
