@@ -69,15 +69,6 @@ def loudness(spectra: Floats) -> Floats:
     return (level - quiet) / max(loud - quiet, 1e-3)
 
 
-def warped(spectra: Floats, bands: float) -> Floats:
-    """Move the spectrum up by about `bands`, as a shorter vocal tract would. Its ends stay put."""
-    axis = np.arange(spectra.shape[1], dtype=float)
-    last = axis[-1]
-    source = np.interp(axis, [0, 0.2 * last + bands, 0.85 * last + bands, last],
-                       [0, 0.2 * last, 0.85 * last, last])  # fmt: skip
-    return spectra @ np.maximum(0, 1 - np.abs(axis[:, None] - source)).astype(np.float32)
-
-
 @cache
 def cosine_basis(length: int, count: int) -> Floats:
     """The first `count` orthonormal DCT-II vectors, as columns."""

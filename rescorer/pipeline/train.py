@@ -8,10 +8,9 @@ import numpy as np
 
 from rescorer.errors import RescoreError
 from rescorer.features.frames import to_seconds
-from rescorer.features.noise import NoiseSource
-from rescorer.formats.audio import read_audio
 from rescorer.formats.dictionary import ENGLISH, read_dictionary
 from rescorer.formats.files import PathLike
+from rescorer.formats.noises import read_noise
 from rescorer.formats.pairs import read_pairs
 from rescorer.formats.speakers import find_speakers
 from rescorer.formats.transcripts import read_transcripts
@@ -94,7 +93,7 @@ def train(
     announce("audio")
     corpus = load_corpus(utterances, references, lexicon, groups, seed)
     if noise is not None:
-        corpus = with_noise(corpus, _noise_source(noise, corpus.front_end.rate, raw_rate), seed)
+        corpus = with_noise(corpus, read_noise(noise, corpus.front_end.rate, raw_rate), seed)
     announce("phone models")
     models = train_aligner(corpus)
     corpus, examples = align_corpus(corpus, models)
@@ -136,12 +135,3 @@ def _realigned(data: TrainingSet, corpus: Corpus) -> TrainingSet:
         return replace(example, alignment=alignment or example.alignment)
 
     return replace(data, examples=map_threads(realign, data.examples, corpus.speech))
-
-
-def _noise_source(noise: PathLike, rate: int, raw_rate: int | None) -> NoiseSource:
-    match os.fspath(noise):
-        case "white":
-            return "white"
-        case "pink":
-            return "pink"
-    return [read_audio(each.audio, rate) for each in find_audio(noise, None, raw_rate).values()]

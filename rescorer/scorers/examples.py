@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rescorer.arrays import Floats, Ints
-from rescorer.features.cepstra import warped
+from rescorer.features.perturbation import warped
 from rescorer.features.recording import Recording
 from rescorer.hmm.forced import UNKNOWN, Alignment, neighbours
 from rescorer.hmm.models import PhoneModels

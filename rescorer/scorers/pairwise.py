@@ -44,7 +44,7 @@ def calibrated(
 
     held_out = folds == 0
     machine, twin = fit(x, labels), fit(x[~held_out], labels[~held_out])
-    slopes, offsets = fit_calibration(twin, x[held_out], labels[held_out], balanced=True)
+    slopes, offsets = fit_calibration(twin, x[held_out], labels[held_out])
     known = dict(zip(map(tuple, twin.pairs), zip(slopes, offsets, strict=True), strict=True))
     typical = np.median(slopes), 0.0
     return machine.scaled(*np.array([known.get(tuple(pair), typical) for pair in machine.pairs]).T)

@@ -32,7 +32,7 @@ class SegmentScorer(MachineScorer):
     a last class, *not a phone*: the fragments and mergers that wrong arcs cut from speech.
     """
 
-    weight = 0.5
+    weight = 0.6
     cost = 1.5
 
     @classmethod

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from rescorer.arrays import Floats, Ints
-from rescorer.features.cepstra import mfcc, warped
+from rescorer.features.cepstra import mfcc
+from rescorer.features.perturbation import disguise
 from rescorer.features.recording import Recording, liftered_cepstra
 from rescorer.hmm.models import STATES
 from rescorer.hmm.tying import tie_states
@@ -18,7 +19,7 @@ from rescorer.svm.softmax import KernelSoftmax, descend, initial_machine
 
 _CEPSTRA = 20
 _WINDOW = np.array([-11, -8, -6, -4, -2, -1, 0, 1, 2, 4, 6, 8, 11])
-_PRIOR_WEIGHT = 0.7  # The share of a state's log prior that is taken out of its posterior.
+_PRIOR_WEIGHT = 0.5  # The share of a state's log prior that is taken out of its posterior.
 _BLOCK = 8192
 
 _BATCH = 512
@@ -26,9 +27,6 @@ _PASSES = 10
 _MAX_SHOWN = 16_000_000  # Frames that training looks at in all, and so a bound on its time.
 _POOL = 1_500_000  # Frames that are shuffled together, and so a bound on its memory.
 _PAUSE_SHARE = 1 / 3
-_WARP = 1.5
-_TEMPO = 0.1
-_CHANNEL = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +36,7 @@ class StateScorer(TrellisScorer):
     table: Ints
     machine: KernelSoftmax
 
-    weight = 0.15
+    weight = 0.13
     cost = 0.8
     slack = 8
 
@@ -139,13 +137,8 @@ def _batches(
 
 
 def _disguised(example: Example, labels: Ints, rng: np.random.Generator) -> tuple[Floats, Ints]:
-    """Padded features and labels with a random noise, vocal tract, tempo and channel."""
-    recording = example.versions[rng.integers(len(example.versions))]
-    features = liftered_cepstra(warped(recording.spectra, rng.uniform(-_WARP, _WARP)), _CEPSTRA)
-    times = np.arange(rng.uniform(0, 0.5), len(labels) - 1, np.exp(rng.uniform(-_TEMPO, _TEMPO)))
-    before, share = times.astype(int), (times % 1).astype(np.float32)[:, None]
-    features = features[before] * (1 - share) + features[before + 1] * share
-    features *= np.exp(rng.normal(0, _CHANNEL))
-    features += rng.normal(0, 2 * _CHANNEL, _CEPSTRA) * features.std(axis=0)
+    """One utterance's padded features and labels, as from another speaker in another room."""
+    spectra, origins = disguise(example.versions[rng.integers(len(example.versions))].spectra, rng)
     padding = np.full(_WINDOW[-1], -1)
-    return _padded(features), np.concatenate([padding, labels[np.rint(times).astype(int)], padding])
+    features = _padded(liftered_cepstra(spectra, _CEPSTRA))
+    return features, np.concatenate([padding, labels[origins], padding])

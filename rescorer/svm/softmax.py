@@ -17,7 +17,7 @@ _BLOCK = 256
 _SHARDS = 2  # A batch is always cut the same way, so the result does not depend on the cores.
 _SPREAD = 4.0  # The projected rows' total variance at the start, which sets the kernel's width.
 _RATE = 0.02
-_DECAY = 0.02
+_DECAY = 0.01
 _WARM_UP = 0.05
 
 
