@@ -19,7 +19,7 @@ from rescorer.formats.utterances import find_lattices
 from rescorer.lattice.expansion import apply_lm, unknown_words
 from rescorer.lattice.graph import Lattice
 from rescorer.pipeline.batch import run_batch
-from rescorer.pipeline.operations import Operation, Wanted
+from rescorer.pipeline.operations import Operation, Outcome, Wanted
 from rescorer.pipeline.outputs import output_in, protect_inputs
 from rescorer.pipeline.tasks import Batch, Result, Summary, Task, Worker
 
@@ -134,18 +134,13 @@ class _Job:
         return self.run
 
     def run(self, task: Task[Path]) -> Result:
-        transcripts, counts, error = {}, Counter[str](), None
-        wanted = replace(self.wanted, path=task.item, name=task.name)
+        """A lattice that fails does not stop those after it, unless it cannot even be read."""
+        transcripts, counts, errors = {}, Counter[str](), []
         products: list[Lattice | str] = []
         try:
             for lattice, output in self._lattices(task):
-                if self.weighting.lm is not None:
-                    counts[UNKNOWN_TO_LM] += len(unknown_words(lattice, read_lm(self.weighting.lm)))
-                outcome = self.operation(
-                    self.weighting.apply(self.operation.restore(lattice)), wanted
-                )
-                error = error or outcome.error
-                counts.update(outcome.counts)
+                outcome = self._outcome(task, lattice, counts)
+                errors += [outcome.error] if outcome.error else []
                 if outcome.words is not None:
                     transcripts[lattice.name] = outcome.words
                 if outcome.product is None:
@@ -158,8 +153,20 @@ class _Job:
                 self._write(task.output, products)
             text = "" if task.output else _joined(products)
         except RescoreError as fault:
-            text, error = "", str(RescoreError(fault.problem, fault.path or task.item, fault.line))
-        return Result(transcripts, counts, text, error)
+            text, errors = "", [*errors, _placed(fault, task)]
+        return Result(transcripts, counts, text, " | ".join(errors) or None)
+
+    def _outcome(self, task: Task[Path], lattice: Lattice, counts: Counter[str]) -> Outcome:
+        wanted = replace(self.wanted, path=task.item, name=task.name)
+        try:
+            if self.weighting.lm is not None:
+                counts[UNKNOWN_TO_LM] += len(unknown_words(lattice, read_lm(self.weighting.lm)))
+            outcome = self.operation(self.weighting.apply(self.operation.restore(lattice)), wanted)
+        except RescoreError as fault:
+            within = "" if lattice.name == task.name else f"{lattice.name}: "
+            return Outcome(None, None, error=within + _placed(fault, task))
+        counts.update(outcome.counts)
+        return outcome
 
     def _lattices(self, task: Task[Path]) -> Iterator[tuple[Lattice, Path | None]]:
         """Yield each lattice under its final name, with its own file if a folder takes them."""
@@ -184,6 +191,11 @@ class _Job:
             write_lattice(path, _named(products[0]) if piped else products[0])
         else:
             write_file(path, self.operation.heading + _joined(products))
+
+
+def _placed(fault: RescoreError, task: Task[Path]) -> str:
+    """Algorithms know no files, so their errors get the lattice's."""
+    return str(RescoreError(fault.problem, fault.path or task.item, fault.line))
 
 
 def _named(lattice: Lattice) -> Lattice:

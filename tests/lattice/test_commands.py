@@ -115,6 +115,13 @@ def test_a_failure_is_named_and_the_rest_go_on(run, tmp_path):
     assert (tmp_path / "out.trn").read_text() == "for café (a)\nfore café (b)\n"
 
 
+def test_a_failure_within_a_file_does_not_stop_its_other_lattices(run):
+    untimed = "UTTERANCE=x\n" + SMALL.replace(" t=", " y=")
+    result = run("prune --density 1 --lattice -", status=1, input=untimed + OTHER)
+    assert "x: -: the lattice has no times" in result.stderr
+    assert best_words(parse(result.stdout)) == "fore café"
+
+
 @pytest.mark.parametrize(
     "line",
     ["--lattice in/a.lat --out in/a.lat", "--lattice in --out in", "--lattice in --out in/a.lat"],

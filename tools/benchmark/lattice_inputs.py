@@ -123,20 +123,22 @@ def large_arpa(work: Path, copies: int) -> Path:
         return path
     model = read_lm("en-us")
     word, first, parent, logp, backoff = model.trie
+    names = np.array([f"{name}@" for name in model.words], object)
     with replacing(path) as stream:
         edges = [0, len(model.words), first[len(model.words)], len(word)]
         sizes = "".join(f"ngram {n}={copies * size}\n" for n, size in enumerate(np.diff(edges), 1))
         stream.write(f"\\data\\\n{sizes}".encode())
         for n, (start, stop) in enumerate(itertools.pairwise(edges), 1):
-            nodes, columns = np.arange(start, stop), []
-            for _ in range(n):
-                columns.append(np.array(model.words, object)[word[nodes]] + "\0")
-                nodes = parent[nodes]
-            scores = (values[start:stop].astype(float) / math.log(10) for values in (logp, backoff))
-            line = "%.4f\t" + " ".join(["%s"] * n) + ("\t%.4f\n" if n < 3 else "%.0s\n")
-            lines = sorted(zip(*columns, *scores, strict=True))
-            text = "".join(line % (row[-2], *row[:-2], row[-1]) for row in lines)
+            nodes = [np.arange(start, stop)]
+            for _ in range(n - 1):
+                nodes.append(parent[nodes[-1]])
+            order = np.lexsort(word[np.array(nodes[::-1])])
+            columns = [names[word[each[order]]] for each in nodes]
+            logs = np.array([logp[start:stop], backoff[start:stop]], float)[:, order] / math.log(10)
+            line = "%.4f\t" + " ".join(["%s"] * n) + ("\t%.4f\n" if n < 3 else "\n")
+            rows = zip(logs[0].tolist(), *columns, *logs[1 : 1 + (n < 3)].tolist(), strict=True)
+            text = "".join(line % row for row in rows)
             stream.write(f"\n\\{n}-grams:\n".encode())
-            stream.writelines(text.replace("\0", "_" * copy).encode() for copy in range(copies))
+            stream.writelines(text.replace("@", "@" * copy).encode() for copy in range(copies))
         stream.write(b"\n\\end\\\n")
     return path

@@ -13,6 +13,7 @@ from rescorer.errors import RescoreError
 from rescorer.formats.files import PathLike, replacing, write_file
 from rescorer.formats.slf import joins, strings
 from rescorer.formats.slf.dialects import SCORE_NAMES, USED_FIELDS
+from rescorer.lattice.divisions import Divisions
 from rescorer.lattice.graph import NULL, Lattice
 from rescorer.lattice.paths import posteriors
 
@@ -24,7 +25,10 @@ _LONGEST_HTK_VALUE = 131
 _LINES_A_BLOCK = 8192
 _LONGEST_FIELD = 24
 _NEWLINE, _SPACE, _EQUALS, _MINUS, _POINT, _ZERO = b"\n =-.0"
-_I, _T, _W, _V, _J, _S, _E, _D, _P, _LOWER_E = b"ItWvJSEdpe"
+_I, _J, _LOWER_E = b"IJe"
+# As NumPy scalars, so that Numba does not compile `_name` anew for each constant.
+_T, _W, _V, _S, _E, _D, _P = np.frombuffer(b"tWvSEdp", np.uint8)
+_NO_DIVISIONS = Divisions.of([])
 _POWERS = 10.0 ** np.arange(110)
 
 
@@ -70,41 +74,45 @@ def _blocks(lattice: Lattice) -> Iterator[bytes]:
     nodes = joins.word_nodes(lattice)
     joined = np.flatnonzero(nodes.origin[:-1] == nodes.origin[1:])
     yield _header(lattice, len(nodes.origin), len(joined))
-
-    words = [strings.encode(word) for word in (*lattice.vocabulary, NULL)]
-    edges = np.cumsum([0, *map(len, words)])
-    spelled = np.frombuffer(b"".join(words), np.uint8)
-    word = np.where(nodes.arc < 0, len(words) - 1, lattice.word[nodes.arc])
-    variant = np.where(nodes.arc < 0, 0, lattice.variant[nodes.arc])
-    times = times[nodes.origin] if times.any() else times[:0]
-    for first, stop in _spans(len(word)):
-        out = np.empty(
-            (stop - first) * 4 * _LONGEST_FIELD + np.diff(edges)[word[first:stop]].sum(), np.uint8
-        )
-        yield out[: _nodes(out, first, stop, times, word, variant, spelled, edges)].tobytes()
-
+    yield from _node_blocks(lattice, nodes, times)
     names = np.array([list(field.encode().ljust(2, b"\0")) for field in fields], np.uint8)
-    text, start, end = spelled, edges[:0], edges[:0]
-    if lattice.divisions:
-        text, start, end = lattice.divisions.text, lattice.divisions.start, lattice.divisions.stop
-    source = nodes.own[lattice.source]
-    yield from _link_blocks(0, source, nodes.entered, names, columns, posterior, text, start, end)
-    if len(joined):
-        source, mass = joined.astype(np.int32), np.bincount(nodes.entered, posterior)[joined]
-        target = nodes.own[nodes.origin[joined]]
-        bare = names[:0], columns[:0], mass, text, start[:0], end[:0]
-        yield from _link_blocks(lattice.n_arcs, source, target, *bare)
+    divisions, source = lattice.divisions or _NO_DIVISIONS, nodes.own[lattice.source]
+    yield from _link_blocks(0, source, nodes.entered, names, columns, posterior, divisions)
+    source, target = joined.astype(np.int32), nodes.own[nodes.origin[joined]]
+    mass = np.bincount(nodes.entered, posterior)[joined] if len(joined) else posterior[:0]
+    yield from _link_blocks(lattice.n_arcs, source, target, names[:0], columns, mass, _NO_DIVISIONS)
 
 
 def _spans(count: int) -> Iterator[tuple[int, int]]:
     return ((at, min(at + _LINES_A_BLOCK, count)) for at in range(0, count, _LINES_A_BLOCK))
 
 
-def _link_blocks(number: int, source: Ints, target: Ints, *fields: np.ndarray) -> Iterator[bytes]:
-    names, *_, start, end = fields
+def _node_blocks(lattice: Lattice, nodes: joins.WordNodes, times: Floats) -> Iterator[bytes]:
+    words = [strings.encode(word) for word in (*lattice.vocabulary, NULL)]
+    spelled, edges = np.frombuffer(b"".join(words), np.uint8), np.cumsum([0, *map(len, words)])
+    word = np.where(nodes.arc < 0, len(words) - 1, lattice.word[nodes.arc])
+    variant = np.where(nodes.arc < 0, 0, lattice.variant[nodes.arc])
+    times, lengths = times[nodes.origin] if times.any() else times[:0], np.diff(edges)
+    for first, stop in _spans(len(word)):
+        size = (stop - first) * 4 * _LONGEST_FIELD + lengths[word[first:stop]].sum()
+        out = np.empty(size, np.uint8)
+        yield out[: _nodes(out, first, stop, times, word, variant, spelled, edges)].tobytes()
+
+
+def _link_blocks(
+    number: int,
+    source: Ints,
+    target: Ints,
+    names: Ints,
+    columns: Floats,
+    posterior: Floats,
+    divisions: Divisions,
+) -> Iterator[bytes]:
+    """`names` is (fields, 2), the letters of each row of `columns` that is to be written."""
+    fields = names, columns, posterior, divisions.text, divisions.start, divisions.stop
     for first, stop in _spans(len(source)):
-        divisions = (end[first:stop] - start[first:stop]).sum()
-        out = np.empty((stop - first) * (len(names) + 5) * _LONGEST_FIELD + divisions, np.uint8)
+        copied = (divisions.stop[first:stop] - divisions.start[first:stop]).sum()
+        out = np.empty((stop - first) * (len(names) + 5) * _LONGEST_FIELD + copied, np.uint8)
         yield out[: _links(out, first, stop, number, source, target, *fields)].tobytes()
 
 
@@ -154,13 +162,10 @@ def _nodes(
         out[at], out[at + 1] = _I, _EQUALS
         at = _integer(out, at + 2, node)
         if len(times):
-            out[at], out[at + 1], out[at + 2] = _SPACE, _T, _EQUALS
-            at = _fixed(out, at + 3, times[node])
-        out[at], out[at + 1], out[at + 2] = _SPACE, _W, _EQUALS
-        at = _copy(out, at + 3, spelled, edges[word[node]], edges[word[node] + 1])
+            at = _fixed(out, _name(out, at, _T), times[node])
+        at = _copy(out, _name(out, at, _W), spelled, edges[word[node]], edges[word[node] + 1])
         if variant[node] > 0:
-            out[at], out[at + 1], out[at + 2] = _SPACE, _V, _EQUALS
-            at = _integer(out, at + 3, variant[node])
+            at = _integer(out, _name(out, at, _V), variant[node])
         out[at] = _NEWLINE
         at += 1
     return at
@@ -186,23 +191,25 @@ def _links(
     for arc in range(first, stop):
         out[at], out[at + 1] = _J, _EQUALS
         at = _integer(out, at + 2, number + arc)
-        out[at], out[at + 1], out[at + 2] = _SPACE, _S, _EQUALS
-        at = _integer(out, at + 3, source[arc])
-        out[at], out[at + 1], out[at + 2] = _SPACE, _E, _EQUALS
-        at = _integer(out, at + 3, target[arc])
+        at = _integer(out, _name(out, at, _S), source[arc])
+        at = _integer(out, _name(out, at, _E), target[arc])
         for field in range(len(names)):
             out[at], out[at + 1], out[at + 2] = _SPACE, names[field, 0], names[field, 1]
             at += 3 if names[field, 1] else 2
             out[at] = _EQUALS
             at = _fixed(out, at + 1, columns[field, arc])
-        out[at], out[at + 1], out[at + 2] = _SPACE, _P, _EQUALS
-        at = _probability(out, at + 3, posterior[arc])
+        at = _probability(out, _name(out, at, _P), posterior[arc])
         if len(start) and end[arc] > start[arc]:
-            out[at], out[at + 1], out[at + 2] = _SPACE, _D, _EQUALS
-            at = _copy(out, at + 3, text, start[arc], end[arc])
+            at = _copy(out, _name(out, at, _D), text, start[arc], end[arc])
         out[at] = _NEWLINE
         at += 1
     return at
+
+
+@bare
+def _name(out: Ints, at: int, letter: int) -> int:
+    out[at], out[at + 1], out[at + 2] = _SPACE, letter, _EQUALS
+    return at + 3
 
 
 @bare
