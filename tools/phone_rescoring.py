@@ -26,7 +26,8 @@ from rescorer.words import Word
 
 SYSTEMS = {
     "Scales retuned": ("--scorers", "none"),
-    "Parallel SVMs alone": ("--scorers", "context"),
+    "*context* alone: the paper's parallel SVMs": ("--scorers", "context"),
+    "*context* and *segment*": ("--scorers", "context,segment"),
     "Default scorers": (),
 }
 
@@ -73,9 +74,9 @@ def main() -> None:
     given = parser.parse_args()
     work, audio = given.work, ("--audio", given.audio)
     monophones, classifiers, pairs = (work / n for n in ("hmm.model", "svm.model", "pairs.txt"))
-    training = "train", *audio, "--ref", given.train, "--dict", given.dict
 
-    rescore(*training, "--scorers", "none", "--out", monophones)
+    words = "--ref", given.train, "--dict", given.dict
+    rescore("train", *audio, *words, "--scorers", "none", "--out", monophones)
     for part in ("train", "dev", "test"):
         write_phones(monophones, given.audio, getattr(given, part), work / f"phones.{part}")
     for part in ("dev", "test"):
@@ -95,7 +96,11 @@ def main() -> None:
         ),
         *("--out", work / "confusions.html", "--pairs", pairs),
     )
-    rescore(*training, "--pairs", pairs, "--out", classifiers)
+    # Classifiers learn a phone's neighbours within its word, so here too each phone is a word.
+    spellings = [f"{phone} {phone}\n" for phone in load_model(monophones).phone_models.phones]
+    write_file(work / "phones.dict", "".join(spellings))
+    phones = "--ref", work / "phones.train.trn", "--dict", work / "phones.dict"
+    rescore("train", *audio, *phones, "--pairs", pairs, "--out", classifiers)
 
     rows = [row("First pass", work, work / "test.first.trn")]
     for number, (title, scorers) in enumerate(SYSTEMS.items()):

@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 import soundfile
 
+from rescorer.formats.slf.reader import read_lattice
 from rescorer.formats.transcripts import read_transcripts
+from rescorer.lattice.paths import best_path
 from tools.benchmark.decoding import export_to_htk
 
 ROOT = Path(__file__).parents[2]
@@ -62,30 +64,18 @@ def test_the_htk_style_script(shared, an4, monophones, peer, tmp_path, with_htk)
     assert min(correct) > 60
 
 
-def test_hvite_finds_the_words_of_the_built_in_recognizer(
-    cli, shared, an4, monophones, peer, tmp_path
-):
+def test_hvite_finds_no_other_likelihood(cli, shared, an4, monophones, peer, tmp_path):
+    """Words would not do for a comparison: EIGHT N and A TEN tie exactly."""
     audio = an4 / "wav/an4test_clstk/fcaw"
-    export_to_htk(monophones, audio.iterdir(), tmp_path)
+    export_to_htk(monophones, files := sorted(audio.iterdir()), tmp_path)
     search = "-w", str(shared / "benchmarks/an4-htk/loop.net"), "-p", "-30"
-    files = "-H", "hmmdefs", "-S", "features.scp", "-i", "htk.mlf", "dict", "hmmlist"
-    run(peer("HVite"), *search, *files, cwd=tmp_path)
-    cli(
-        "decode",
-        "--audio",
-        audio,
-        "--model",
-        monophones,
-        *search,
-        "-i",
-        tmp_path / "our.mlf",
-        "-j",
-        1,
-    )
-    score = cli(
-        "score", "--ref", tmp_path / "htk.mlf", "--hyp", tmp_path / "our.mlf", "-e", "O", "OH"
-    )
-    assert "Acc=100.00" in score.stdout
+    inputs = "-H", "hmmdefs", "-S", "features.scp", "dict", "hmmlist"
+    trace = run(peer("HVite"), "-T", "1", *search, *inputs, cwd=tmp_path).stdout
+    cli("decode", "--audio", audio, "--model", monophones, *search, "--out", tmp_path, "-j", 1)
+    for file, theirs in zip(files, re.findall(r"Ac=(\S+)", trace), strict=True):
+        lattice = read_lattice(tmp_path / f"{file.stem}.lat")
+        ours = lattice.scores["acoustic"][best_path(lattice)].sum()
+        assert ours == pytest.approx(float(theirs), abs=0.2)
 
 
 def test_the_an4_recipe_and_the_phone_experiment(an4, tmp_path):
@@ -100,5 +90,5 @@ def test_the_an4_recipe_and_the_phone_experiment(an4, tmp_path):
     files = f"--audio={corpus}", f"--dict={corpus}/etc/an4.dic", "--work=phones"
     table = run(sys.executable, "-m", "tools.phone_rescoring", *parts, *files, cwd=tmp_path).stdout
     rates = [float(rate) for rate in re.findall(r"^\|[^|]*\| ([\d.]+)%", table, re.MULTILINE)]
-    assert len(rates) == 4
+    assert len(rates) == 5
     assert max(rates) < 70
