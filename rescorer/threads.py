@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -12,18 +13,40 @@ from threadpoolctl import ThreadpoolController
 Result = TypeVar("Result")
 
 
+_lent: ContextVar[int] = ContextVar("lent", default=1)
+
+
+@contextmanager
+def repeatable() -> Iterator[int]:
+    """Hold BLAS to one thread, and lend its threads to `thread_pool`. Gives their number.
+
+    How BLAS rounds depends on how it splits a product among threads. Work that we split ourselves
+    comes out the same on any number of cores.
+    """
+    threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
+    if threads == 1:
+        yield _lent.get()
+        return
+    token = _lent.set(threads)
+    try:
+        with _blas().limit(limits=1):
+            yield threads
+    finally:
+        _lent.reset(token)
+
+
 @contextmanager
 def thread_pool() -> Iterator[Callable[..., Iterator[Any]]]:
     """Give a `map` that runs on as many threads as BLAS may use, each with single-threaded BLAS.
 
-    Results do not depend on the number of threads. Within a pool, another one is serial.
+    Within a pool's threads, another pool is serial.
     """
-    threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
-    if threads == 1:
-        yield map
-        return
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        yield pool.map
+    with repeatable() as threads:
+        if threads == 1:
+            yield map
+            return
+        with ThreadPoolExecutor(threads) as pool:
+            yield pool.map
 
 
 def map_threads(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:

@@ -44,9 +44,7 @@ class FrontEnd:
         taper = np.hamming(frames.shape[1]).astype(np.float32)
         power = np.empty((len(frames), self.filters.shape[1]), np.float32)
         for first in range(0, len(frames), _BLOCK):
-            block = frames[first : first + _BLOCK]
-            block = (block - block.mean(axis=1, keepdims=True)) * taper
-            spectrum = np.fft.rfft(block, _FFT_SIZE)
+            spectrum = np.fft.rfft(frames[first : first + _BLOCK] * taper, _FFT_SIZE)
             power[first : first + _BLOCK] = (spectrum.real**2 + spectrum.imag**2) @ self.filters
         return power
 

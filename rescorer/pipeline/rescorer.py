@@ -25,6 +25,7 @@ from rescorer.scorers.arcs import ArcScores, score_arcs
 from rescorer.scorers.lexicon import Lexicon, Source
 from rescorer.scorers.registry import GMM, STATE
 from rescorer.scorers.trellis import TrellisScorer
+from rescorer.threads import repeatable
 from rescorer.words import Word
 
 _SHORTFALL = 0.1
@@ -62,6 +63,7 @@ class Rescorer:
             sources.append(english_dictionary)
         self.lexicon = Lexicon(self.model.phone_models, sources)
 
+    @repeatable()
     def rescore(self, lattice: Lattice, audio: Audio | PathLike | Floats) -> Rescored:
         """Return the lattice with new scores. `audio` is a file, or samples at the model's rate."""
         if lattice.scales.acoustic <= 0:

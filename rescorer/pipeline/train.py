@@ -31,7 +31,7 @@ from rescorer.scorers.base import Scorer
 from rescorer.scorers.examples import Example, TrainingSet
 from rescorer.scorers.registry import DEFAULT, FOR_NOISE, GMM, STATE, scorer_class
 from rescorer.scorers.state import StateScorer
-from rescorer.threads import map_threads
+from rescorer.threads import map_threads, repeatable
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +51,7 @@ class Training:
     rare_phones: tuple[str, ...]
 
 
+@repeatable()
 def train(
     audio: PathLike | None,
     reference: PathLike,

@@ -26,7 +26,7 @@ from rescorer.pipeline.rescorer import Rescorer
 from rescorer.pipeline.risk import arc_errors
 from rescorer.pipeline.weights import ACOUSTIC, FIRST_PASS, Weights, default_weights
 from rescorer.scorers.registry import CONTEXT, STATE
-from rescorer.threads import map_threads
+from rescorer.threads import map_threads, repeatable
 
 _FOLDS = 4
 _CONVINCED = 0.9
@@ -62,6 +62,7 @@ class Tuning:
     skipped: Mapping[str, str]
 
 
+@repeatable()
 def tune(
     model: Model | PathLike | None,
     lattices: PathLike | None,

@@ -1,0 +1,153 @@
+"""`rescore` with no subcommand."""
+
+import json
+from pathlib import Path
+
+import pytest
+import soundfile
+
+from rescorer import read_lattice
+from rescorer.formats.transcripts import read_transcripts
+
+ONE, OTHER = "spk4-100", "spk5-101"
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def texts(path):
+    return {name: [w.text for w in words] for name, words in read_transcripts(path).items()}
+
+
+@pytest.fixture
+def rescore(cli, model, work):
+    return lambda *args, **options: cli("--model", model, *args, **options)
+
+
+@pytest.mark.parametrize("ending", ["trn", "mlf", "ctm"])
+def test_one_best_is_right_and_is_the_output_lattices_best_path(rescore, cli, ending):
+    result = rescore("--lattice", "in", "--out", "out", "--one-best", f"new.{ending}")
+    assert result.exit_code == 0
+    assert result.stderr.startswith("Rescored 24 utterances in ")
+    cli("lattice", "best", "--lattice", "out", "--one-best", "again.trn")
+    cli("lattice", "best", "--lattice", "in", "--one-best", "old.trn")
+    assert texts(f"new.{ending}") == texts("again.trn") == texts("in/ref.trn") != texts("old.trn")
+
+
+def test_consensus_on_request(rescore):
+    assert rescore("--lattice", "in", "--mbr", "--one-best", "new.ctm").exit_code == 0
+    assert texts("new.ctm") == texts("in/ref.trn")
+
+
+def test_rescoring_an_output_changes_nothing_whatever_the_jobs(rescore):
+    rescore("--lattice", "in", "--out", "once", "--jobs", 1)
+    rescore("--lattice", "once", "--audio", "in", "--out", "twice", "--jobs", 2)
+    assert len(files("once")) == 24
+    assert files("once") == files("twice")
+
+
+def test_one_lattice_gets_what_it_gets_in_a_batch(rescore):
+    rescore("--lattice", "in", "--out", "all")
+    rescore("--lattice", f"in/{ONE}.lat", "--out", "one.lat")
+    assert Path("one.lat").read_bytes() == files("all")[f"{ONE}.lat"]
+
+
+def test_lattices_from_a_pipe_find_their_audio_by_name(rescore):
+    both = "".join(Path(f"in/{name}.lat").read_text() for name in (ONE, OTHER))
+    assert rescore("--lattice", "-", "--audio", "in", "-i", "new.trn", input=both).exit_code == 0
+    assert texts("new.trn") == {name: texts("in/ref.trn")[name] for name in (ONE, OTHER)}
+
+
+def test_scale_overrides_reach_the_header(rescore):
+    rescore("--lattice", f"in/{ONE}.lat", "--out", "one.lat", "-s", 15, "-p", -4, "-a", 0.5)
+    scales = read_lattice("one.lat").scales
+    assert (scales.lm, scales.word_penalty, scales.acoustic) == (15, -4, 0.5)
+
+
+def remove_audio():
+    Path(f"in/{ONE}.wav").unlink()
+
+
+def halve_audio():
+    samples, rate = soundfile.read(f"in/{ONE}.wav")
+    soundfile.write(f"in/{ONE}.wav", samples[: len(samples) // 2], rate)
+
+
+def narrow_audio():
+    soundfile.write(f"in/{ONE}.wav", soundfile.read(f"in/{ONE}.wav")[0][::2], 8000)
+
+
+def truncate_lattice():
+    path = Path(f"in/{ONE}.lat")
+    path.write_bytes(path.read_bytes()[:-300])
+
+
+FAULTS = [
+    (remove_audio, f"{ONE}.lat: no audio named"),
+    (halve_audio, f"{ONE}.wav: lasts"),
+    (narrow_audio, f"{ONE}.wav: "),
+    (truncate_lattice, f"{ONE}.lat"),
+]
+
+
+@pytest.mark.parametrize(("spoil", "message"), FAULTS)
+def test_a_fault_is_one_line_and_leaves_no_file(rescore, work, spoil, message):
+    spoil()
+    result = rescore("--lattice", f"in/{ONE}.lat", "--out", "one.lat")
+    (line,) = result.stderr.splitlines()
+    assert result.exit_code == 1
+    assert message in line
+    assert [path.name for path in work.iterdir()] == ["in"]
+
+
+def test_a_failed_utterance_keeps_its_first_pass_and_a_rerun_does_only_that_one(rescore, cli):
+    audio = Path(f"in/{ONE}.wav").rename("aside.wav")
+    result = rescore("--lattice", "in", "--out", "out", "--one-best", "new.trn")
+    cli("lattice", "best", "--lattice", "in", "--one-best", "old.trn")
+    assert result.exit_code == 1
+    assert "Rescored 23 of 24" in result.stderr
+    assert texts("new.trn") == texts("in/ref.trn") | {ONE: texts("old.trn")[ONE]}
+    audio.rename(f"in/{ONE}.wav")
+    result = rescore("--lattice", "in", "--out", "out", "--one-best", "new.trn")
+    assert "23 kept from an earlier run" in result.stderr
+    assert texts("new.trn") == texts("in/ref.trn")
+
+
+@pytest.mark.parametrize("out", [f"in/{ONE}.lat", f"in/{ONE}.wav"])
+def test_an_input_is_not_overwritten(rescore, out):
+    before = files("in")
+    assert "would be overwritten" in rescore("--lattice", f"in/{ONE}.lat", "--out", out).stderr
+    assert files("in") == before
+
+
+def test_unknown_words_are_counted(rescore):
+    path = Path(f"in/{ONE}.lat")
+    path.write_text(path.read_text().replace("W=MOSS", "W=QQQX"))
+    assert "1 lattice words had no pronunciation" in rescore("--lattice", path, "--out", "o").stderr
+
+
+def test_there_must_be_an_output(rescore):
+    assert "give --out" in rescore("--lattice", "in").stderr
+
+
+def test_an_option_before_a_subcommand_is_not_lost(cli):
+    assert "put --lm after `lattice`" in cli("--lm", "x", "lattice", "best").stderr
+
+
+def test_demo_shows_before_and_after(cli):
+    lines = cli("demo").stdout.splitlines()
+    assert sum(line.startswith("  rescored    he was not") for line in lines) == 1
+    assert lines[-2].startswith("Errors in 71 words: ")
+
+
+def test_an4_gain_holds(cli, shared, tmp_path):
+    """The scoreboard's recipe, which must halve PocketSphinx's 21.9%."""
+    an4, lattices, model = shared / "corpora/an4", shared / "benchmarks/an4-sphinx", tmp_path / "m"
+    audio, same, best = ("--audio", an4 / "wav"), ("-e", "O", "OH"), tmp_path / "new.trn"
+    cli("train", *audio, "--ref", an4 / "train.trn", "--dict", an4 / "etc/an4.dic", "--out", model)
+    dev = "--lattice", lattices / "dev", "--ref", an4 / "dev.trn"
+    cli("tune", "--model", model, *audio, *dev, *same, "--out", model)
+    cli("--model", model, *audio, "--lattice", lattices / "test", "--one-best", best)
+    result = cli("score", "--ref", an4 / "test.trn", "--hyp", best, *same, "--json")
+    assert json.loads(result.stdout)["error_rate"] <= 8.5

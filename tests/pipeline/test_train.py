@@ -1,0 +1,133 @@
+"""`rescore train`."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from threadpoolctl import threadpool_limits
+
+from rescorer import RescoreError, Rescorer, load_model, save_model, train
+from rescorer.features.noise import add_noise
+from tests import toy
+
+
+def train_in(folder, **options):
+    return train(folder, folder / "ref.trn", folder / "toy.dic", **options)
+
+
+@pytest.fixture
+def command(cli, speech, tmp_path, monkeypatch):
+    shutil.copytree(speech, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    inputs = "--audio", ".", "--ref", "ref.trn", "--dict", "toy.dic", "--scorers", "none"
+    return lambda *args: cli("train", *inputs, *args)
+
+
+def append(path, text):
+    Path(path).write_text(Path(path).read_text() + text)
+
+
+def heard(model, spoken, samples):
+    rescorer = Rescorer(model)
+    return [w.text for w in rescorer.words(rescorer.rescore(toy.sausage(spoken), samples).lattice)]
+
+
+def test_the_same_inputs_give_the_same_file_on_any_number_of_cores(speech, model, tmp_path):
+    with threadpool_limits(1):
+        save_model(train_in(speech).model, tmp_path / "again.model")
+    assert (tmp_path / "again.model").read_bytes() == model.read_bytes()
+
+
+def test_training_survives_and_says_what_it_skipped(command):
+    soundfile.write("spk0-short.wav", np.zeros(900), toy.RATE)
+    Path("spk0-broken.wav").write_text("not audio")
+    for name in ("spk0-odd", "spk0-rare"):
+        shutil.copy("spk0-0.wav", f"{name}.wav")
+    append("toy.dic", "ZOO z uw\n")
+    append("ref.trn", "SEE SAW (spk0-short)\nME (spk0-broken)\nME (spk0-absent)\n")
+    append("ref.trn", "QQQX ME (spk0-odd)\nZOO (spk0-rare)\n")
+    result = command("--out", "toy.model")
+    assert result.exit_code == 0
+    for text in (
+        "Skipped spk0-absent: no audio",
+        "Skipped spk0-broken: spk0-broken.wav: ",
+        "Skipped spk0-short: its audio is too short",
+        "the dictionary lacks: 1 (QQQX)",
+        "too rare to learn: 2 (uw, z)",
+        "on 50 utterances of 6 speakers",
+    ):
+        assert text in result.stderr
+
+
+def test_pairs_come_from_a_file(command):
+    Path("pairs.txt").write_text("F S\nm aa\n")
+    command("--pairs", "pairs.txt", "--out", "toy.model")
+    assert load_model("toy.model").pairs == (("f", "s"), ("m", "aa"))
+
+
+def test_pairs_come_from_the_first_passs_errors(command):
+    Path("lat").mkdir()
+    spoken = toy.speak(2)
+    swapped = [{"SEE": "FEE", "FEE": "SEE"}.get(word, word) for word in spoken.words]
+    assert swapped != spoken.words
+    links = "".join(f"J={i} S={i} E={i + 1} W={word} a=-1\n" for i, word in enumerate(swapped))
+    nodes = "".join(f"I={i} t={i}\n" for i in range(5))
+    Path("lat/spk2-2.lat").write_text(f"N=5 L=4\n{nodes}{links}")
+    command("--lattice", "lat", "--out", "toy.model")
+    assert load_model("toy.model").pairs == (("f", "s"),)
+
+
+def test_one_speaker_is_held_out_by_utterance_and_says_so(command):
+    assert "held out utterances" in command("--speakers", "(s)", "--out", "toy.model").stderr
+
+
+@pytest.mark.parametrize("out", ["ref.trn", "spk0-0.wav", "."])
+def test_a_model_replaces_nothing_but_a_model(command, out):
+    result = command("--out", out)
+    assert result.exit_code == 1
+    assert result.stderr.startswith(f"Error: {out}: ")
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "message"),
+    [
+        ("ref.trn", "SEE (elsewhere)\n", "names none of the audio"),
+        ("ref.trn", "SEE (spk0-0)\n", "too little speech"),
+        ("toy.dic", "ZOO z uw\n", "lacks most of the references' words"),
+    ],
+)
+def test_hopeless_input_is_one_line(command, path, text, message):
+    Path(path).write_text(text)
+    (line,) = command("--out", "toy.model").stderr.splitlines()
+    assert message in line
+
+
+def test_an_unknown_scorer_is_refused_at_once(speech):
+    with pytest.raises(RescoreError, match="no scorer 'neural'"):
+        train_in(speech, scorers=["neural"])
+
+
+def test_telephone_speech_in_another_phone_set(tmp_path):
+    toy.write_corpus(tmp_path, range(36), rate=8000)
+    lines = (
+        f"{word} {' '.join(f'q{p}' for p in way.split())}\n" for word, way in toy.WORDS.items()
+    )
+    (tmp_path / "toy.dic").write_text("".join(lines))
+    model, spoken = train_in(tmp_path).model, toy.speak(700)
+    assert model.front_end.rate == 8000
+    assert set(np.array(model.phone_models.phones)[model.phone_models.vowels]) <= {
+        "qaa",
+        "qiy",
+        "qs",
+    }
+    assert heard(model, spoken, spoken.samples[::2]) == spoken.words
+
+
+def test_noise_trains_every_scorer(speech, tmp_path):
+    save_model(train_in(speech, noise="pink").model, tmp_path / "noisy.model")
+    model, spoken = load_model(tmp_path / "noisy.model"), toy.speak(700)
+    assert list(model.scorers) == ["state", "segment", "context", "frame", "kernel", "gmm"]
+    noisy = add_noise(spoken.samples, "pink", 12, np.random.default_rng(0))
+    assert heard(model, spoken, noisy) == spoken.words
