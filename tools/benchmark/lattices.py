@@ -91,11 +91,11 @@ def scaling(work: Path) -> Iterator[Row]:
 
 def language_models(work: Path) -> Iterator[Row]:
     """Load a trigram model and apply it, against SRILM."""
-    files = inputs.real_files("libri-sphinx")[:20]
+    files = inputs.real_files("libri-sphinx")[:8]
     for file in files:
         write_file(work / "plain" / file.stem, format_lattice(read_lattice(file)))
     write_file(script := work / "plain.scp", "".join(f"{work}/plain/{f.stem}\n" for f in files))
-    yield Row("Apply en-us, 20 lattices", _ours("best", "-S", script, "--lm", "en-us"))
+    yield Row("Apply en-us, 8 lattices", _ours("best", "-S", script, "--lm", "en-us"))
     for copies in (1, 5):
         arpa = inputs.large_arpa(work, copies)
         ours = _ours("best", "-S", script, "--lm", arpa, "-p", 0, repeats=1 + (copies == 1))
@@ -106,7 +106,7 @@ def language_models(work: Path) -> Iterator[Row]:
         lines = theirs.result.splitlines() if theirs else []
         found = [word for line in lines for word in line.split()[1:] if not is_marker(word)]
         agree = theirs and _alike(_spoken(ours.result), found)
-        job = f"Load {3.8 * copies:.1f} M n-grams of ARPA and apply them, 20 lattices"
+        job = f"Load {3.8 * copies:.1f} M n-grams of ARPA and apply them, 8 lattices"
         yield Row(job, ours, "lattice-tool -lm", theirs, agree)
 
 

@@ -78,8 +78,10 @@ def _blocks(lattice: Lattice) -> Iterator[bytes]:
     names = np.array([list(field.encode().ljust(2, b"\0")) for field in fields], np.uint8)
     divisions, source = lattice.divisions or _NO_DIVISIONS, nodes.own[lattice.source]
     yield from _link_blocks(0, source, nodes.entered, names, columns, posterior, divisions)
+    if not len(joined):
+        return
     source, target = joined.astype(np.int32), nodes.own[nodes.origin[joined]]
-    mass = np.bincount(nodes.entered, posterior)[joined] if len(joined) else posterior[:0]
+    mass = np.bincount(nodes.entered, posterior)[joined].astype(np.float64)
     yield from _link_blocks(lattice.n_arcs, source, target, names[:0], columns, mass, _NO_DIVISIONS)
 
 
