@@ -65,6 +65,6 @@ def command(
     voices = f" of {result.speakers:,} speakers" if result.speakers else ""
     lines.append(
         f"Trained {', '.join(result.model.scorers)} on {result.utterances:,} utterances{voices} "
-        f"({result.seconds / 60:.1f} min) and {len(result.model.pairs)} pairs of phones; wrote {out}."
+        f"({result.seconds / 60:.1f} min) and {len(result.model.pairs)} pairs; wrote {out}."
     )
     click.echo("\n".join(lines), err=True)

@@ -67,10 +67,11 @@ def _lines(result: "Tuning") -> list[str]:
     before, after = (100 * errors / max(result.words, 1) for errors in result.errors)
     weights, difference = result.model.weights, result.difference
     held_out = "speakers" if result.by_speaker else "utterances, for want of speakers"
+    chance = f"{interval(difference)}: {verdict(difference)}"
     lines = [
         f"First pass  {before:.2f}% word error in {result.words:,} words",
         f"Rescored    {after:.2f}%, cross-validated by {held_out}",
-        f"Difference  {difference.points:+.2f} points, {interval(difference)}: {verdict(difference)}",
+        f"Difference  {difference.points:+.2f} points, {chance}",
         "Weights     " + ", ".join(f"{name} {value:.3g}" for name, value in weights.values.items()),
     ]
     if weights.by_noise:

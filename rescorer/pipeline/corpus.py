@@ -141,7 +141,7 @@ def train_aligner(corpus: Corpus) -> PhoneModels:
 
 
 def align_corpus(corpus: Corpus, models: PhoneModels) -> tuple[Corpus, list[Example]]:
-    """Return the corpus less the utterances that cannot be aligned, and an example for each left."""
+    """Return the corpus less the utterances that cannot be aligned, and the others' examples."""
     alignments = map_threads(
         lambda each: each.transcript.align(models.log_likelihoods(each.features()), models.stay),
         corpus.speech,

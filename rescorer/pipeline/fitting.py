@@ -18,7 +18,7 @@ from rescorer.svm.calibration import fit_sigmoids
 from rescorer.threads import map_threads
 
 _SHARPNESS = 2.0
-"""Expected errors are taken under posteriors this much sharper, and so nearer to the best path's."""
+"""Expected errors are taken under posteriors this much sharper, to be near the best path's."""
 _LEAST_FIRST_PASS = 0.05
 _LEAST_NOISE_RANGE = 0.25
 _TEMPERATURES = (0.7, 1.0, 1.4, 2.0, 2.8)

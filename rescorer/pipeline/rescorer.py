@@ -81,7 +81,7 @@ class Rescorer:
         return Rescored(as_written(replace(lattice, scales=scales)), scored.unknown)
 
     def words(self, lattice: Lattice, *, mbr: bool = False, confident: bool = True) -> list[Word]:
-        """A rescored lattice's best path, or with `mbr` its consensus; with confidences if asked."""
+        """A rescored lattice's best path, or with `mbr` its consensus, with confidences."""
         if mbr:
             words = consensus(lattice)
             chances = self.model.weights.calibrate(np.array([word.confidence for word in words]))

@@ -71,7 +71,7 @@ class Risk:
             return errors + steps @ steps, gradient * spread + 2 * steps
 
         bounds = [(low, None) for low in (least - prior) / np.maximum(spread, 1e-12)]
-        options = {"ftol": 2e-4, "maxiter": 30}
+        options = {"ftol": 2e-5, "maxiter": 50}
         best = minimize(
             penalised, 0 * prior, jac=True, method="L-BFGS-B", bounds=bounds, options=options
         )

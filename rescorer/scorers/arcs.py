@@ -21,7 +21,7 @@ from rescorer.scorers.trellis import TrellisScorer
 PHONES = "phones"
 """The column that counts an arc's phones. Its weight offsets scores that are summed over them."""
 
-BEAM = 10.0
+BEAM = 8.0
 """Once the aligner has spoken, an arc is in contention if a path within this of the best has it."""
 
 _ALIGNER_WEIGHT = 0.15  # Against the first pass, while boundaries are placed.

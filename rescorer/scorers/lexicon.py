@@ -16,7 +16,7 @@ PAUSE: Pronunciations = ((SILENCE,),)
 
 
 class Lexicon:
-    """A word's pronunciations come from the first source that can say it with the model's phones."""
+    """A word's pronunciations come from the first source that has them in the model's phones."""
 
     def __init__(self, models: PhoneModels, sources: Sequence[Source]) -> None:
         self.models, self._sources = models, sources

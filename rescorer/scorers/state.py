@@ -15,7 +15,7 @@ from rescorer.hmm.tying import tie_states
 from rescorer.scorers.base import Arrays
 from rescorer.scorers.examples import Example, TrainingSet
 from rescorer.scorers.trellis import TrellisScorer
-from rescorer.svm.softmax import KernelSoftmax, descend, initial_machine
+from rescorer.svm.softmax import KernelSoftmax, fit_softmax
 
 _CEPSTRA = 20
 _WINDOW = np.array([-11, -8, -6, -4, -2, -1, 0, 1, 2, 4, 6, 8, 11])
@@ -23,6 +23,7 @@ _PRIOR_WEIGHT = 0.5  # The share of a state's log prior that is taken out of its
 _BLOCK = 8192
 
 _BATCH = 512
+_FEWEST_STEPS = 300
 _PASSES = 10
 _MAX_SHOWN = 16_000_000  # Frames that training looks at in all, and so a bound on its time.
 _POOL = 1_500_000  # Frames that are shuffled together, and so a bound on its memory.
@@ -52,14 +53,14 @@ class StateScorer(TrellisScorer):
         counts[:STATES] *= _PAUSE_SHARE
         priors = counts / counts.sum()
 
-        steps = int(np.clip(_PASSES * counts.sum(), 200 * _BATCH, _MAX_SHOWN)) // _BATCH
+        steps = int(min(_PASSES * counts.sum(), _MAX_SHOWN)) // _BATCH
         size = 256 * int(np.clip(frames / 50_000, 2, 12))
         if rough:
             steps, size = steps // 4, min(size, 1024)
         shape = (80, size, 96) if size <= 1024 else (128, size, 192)
         sample = next(_batches(data.examples, labels, 50_000, rng))
-        machine = initial_machine(*sample, priors, shape, rng)
-        descend(machine, _batches(data.examples, labels, _BATCH, rng), steps)
+        batches = _batches(data.examples, labels, _BATCH, rng)
+        machine = fit_softmax(sample, batches, max(steps, _FEWEST_STEPS), priors, shape, rng)
         machine.biases[:] -= _PRIOR_WEIGHT * np.log(priors)
         return cls(table, machine)
 

@@ -5,7 +5,7 @@ fixed, and gradient descent moves them, together with the metric inside the kern
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -15,10 +15,11 @@ from rescorer.threads import thread_pool
 
 _BLOCK = 256
 _SHARDS = 2  # A batch is always cut the same way, so the result does not depend on the cores.
-_SPREAD = 4.0  # The projected rows' total variance at the start, which sets the kernel's width.
-_RATE = 0.02
-_DECAY = 0.01
-_WARM_UP = 0.05
+_SPREAD = 6.0  # The projected rows' total variance at the start, which sets the kernel's width.
+_RATE = 0.06
+_DECAY = 0.003
+_WARM_UP = 100  # Steps.
+_RIDGE = 0.5  # Of the mean variance: whitening does not blow faint directions up.
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,21 +76,39 @@ class KernelSoftmax:
         return z, gram, mixed, logits
 
 
-def initial_machine(
+def fit_softmax(
+    sample: tuple[Floats, Ints],
+    batches: Iterable[tuple[Floats, Ints]],
+    steps: int,
+    priors: Floats,
+    shape: tuple[int, int, int],
+    rng: np.random.Generator,
+) -> KernelSoftmax:
+    """Start from a large `sample` of rows and labels, then descend on `steps` of the batches.
+
+    `shape` is (k, S, r). Training sees whitened rows: with correlated ones, Adam's steps add up
+    and can throw every row beyond the kernel's reach, from where no gradient leads back.
+    """
+    x, labels = sample
+    mean = x.mean(axis=0)
+    variances, axes = np.linalg.eigh(np.cov(x.T))
+    whitening = np.float32(axes / np.sqrt(variances + _RIDGE * variances.mean() + 1e-6))
+    machine = _initial((x - mean) @ whitening, labels, priors, shape, rng)
+    _descend(machine, (((x - mean) @ whitening, labels) for x, labels in batches), steps)
+    projection = whitening @ machine.projection
+    return replace(machine, projection=projection, vectors=machine.vectors + mean @ projection)
+
+
+def _initial(
     x: Floats, labels: Ints, priors: Floats, shape: tuple[int, int, int], rng: np.random.Generator
 ) -> KernelSoftmax:
-    """Start from linear discriminants, with rows of `x` as vectors. `shape` is (k, S, r)."""
-    from scipy.linalg import eigh
-
+    """Project on the directions in which the class means spread most, and take rows as vectors."""
     width, size, rank = shape
-    centred = x - x.mean(axis=0)
     sums = np.zeros((len(priors), x.shape[1]))
-    np.add.at(sums, labels, centred)
+    np.add.at(sums, labels, x)
     between = sums.T / np.maximum(np.bincount(labels, minlength=len(priors)), 1) @ sums
-    within = centred.T @ centred - between
-    within += np.eye(len(within)) * (0.02 * np.trace(within) / len(within) + 1e-3)
-    projection = eigh(between, within)[1][:, : -width - 1 : -1]
-    projection *= np.sqrt(_SPREAD / max((centred @ projection).var(axis=0).sum(), 1e-12))
+    projection = np.linalg.eigh(between)[1][:, : -width - 1 : -1]
+    projection *= np.sqrt(_SPREAD / max((x @ projection).var(axis=0).sum(), 1e-12))
     parts = (
         projection,
         x[rng.choice(len(x), size, replace=size > len(x))] @ projection,
@@ -100,18 +119,17 @@ def initial_machine(
     return KernelSoftmax(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
 
-def descend(machine: KernelSoftmax, batches: Iterable[tuple[Floats, Ints]], steps: int) -> None:
+def _descend(machine: KernelSoftmax, batches: Iterable[tuple[Floats, Ints]], steps: int) -> None:
     """Improve the machine in place by Adam, on the first `steps` batches of rows and labels."""
     parameters = [getattr(machine, field.name).ravel() for field in fields(machine)]
     moments = [np.zeros((2, len(values)), np.float32) for values in parameters]
-    rates = (5 * np.abs(machine.projection).mean(), 20 * machine.vectors.std(), 3, 1, 1)
+    rates = (np.abs(machine.projection).mean(), 2 * machine.vectors.std(), 3, 1, 1)
     decays = (0, 0, _DECAY, _DECAY, 0)
     with thread_pool() as spread:
         for step, (x, labels) in zip(range(steps), batches, strict=False):
             shards = np.array_split(x, _SHARDS), np.array_split(labels, _SHARDS)
             one, other = spread(machine.gradient, *shards)
-            progress = (step + 1) / (steps + 1)
-            pace = _RATE * min(progress / _WARM_UP, 1 - progress)
+            pace = _RATE * min((step + 1) / _WARM_UP, 1) * (1 - step / steps)
             for values, a, b, (mean, square), rate, decay in zip(
                 parameters, one, other, moments, rates, decays, strict=True
             ):

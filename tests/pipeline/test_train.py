@@ -69,12 +69,12 @@ def test_pairs_come_from_a_file(command):
 
 def test_pairs_come_from_the_first_passs_errors(command):
     Path("lat").mkdir()
-    spoken = toy.speak(2)
+    spoken = toy.speak(3)
     swapped = [{"SEE": "FEE", "FEE": "SEE"}.get(word, word) for word in spoken.words]
     assert swapped != spoken.words
     links = "".join(f"J={i} S={i} E={i + 1} W={word} a=-1\n" for i, word in enumerate(swapped))
     nodes = "".join(f"I={i} t={i}\n" for i in range(5))
-    Path("lat/spk2-2.lat").write_text(f"N=5 L=4\n{nodes}{links}")
+    Path("lat/spk3-3.lat").write_text(f"N=5 L=4\n{nodes}{links}")
     command("--lattice", "lat", "--out", "toy.model")
     assert load_model("toy.model").pairs == (("f", "s"),)
 

@@ -6,7 +6,7 @@ from scipy.special import log_softmax
 from sklearn.metrics.pairwise import rbf_kernel
 from threadpoolctl import threadpool_limits
 
-from rescorer.svm.softmax import KernelSoftmax, descend, initial_machine
+from rescorer.svm.softmax import KernelSoftmax, fit_softmax
 
 
 def xor(rng, count):
@@ -36,10 +36,9 @@ def test_logits_and_gradient_follow_the_formula():
 
 def trained(threads):
     rng = np.random.default_rng(0)
-    machine = initial_machine(*xor(rng, 500), np.array([0.5, 0.5]), (4, 32, 4), rng)
+    batches, priors = (xor(rng, 64) for _ in range(400)), np.array([0.5, 0.5])
     with threadpool_limits(threads):
-        descend(machine, (xor(rng, 64) for _ in range(400)), 400)
-    return machine
+        return fit_softmax(xor(rng, 500), batches, 400, priors, (4, 32, 4), rng)
 
 
 def test_descent_learns_what_no_linear_classifier_can_on_any_number_of_threads():
