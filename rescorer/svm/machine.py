@@ -1,5 +1,6 @@
 """A fitted set of binary SVMs as plain arrays, and its decisions. Needs NumPy alone."""
 
+import itertools
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -31,9 +32,9 @@ _ARRAYS = {
 
 
 class _Tile(NamedTuple):
-    """Some support vectors, the few pairs that use them, and their (vectors, pairs) weights."""
+    """Some prepared vectors, the few columns that they add to, and (vectors, columns) weights."""
 
-    vectors: Ints | slice
+    vectors: Floats
     columns: Ints
     weights: Floats
 
@@ -69,7 +70,11 @@ class Machine:
 
         def decide(start: int) -> None:
             block = slice(start, start + _BLOCK_ROWS)
-            result[block] = self._sums(rows[block], tiles, self.biases)
+            prepared = self.kernel.prepare(rows[block], self._origin)
+            sums = np.repeat(self.biases[:, None], len(prepared), axis=1)
+            for vectors, columns, weights in tiles:
+                sums[columns] += (self.kernel.gram(prepared, vectors) @ weights).T
+            result[block] = sums.T
 
         map_threads(decide, range(0, len(rows), _BLOCK_ROWS))
         return result
@@ -79,25 +84,26 @@ class Machine:
 
         Positive favours the row's class, and +inf stands where there is no such pair. Only the
         support vectors of that class's pairs are visited, which is several times cheaper than
-        `decisions`, and the more so for many rows in one call.
+        `decisions`, and they are gathered the first time that a class is asked for.
         """
         rows, own = self._checked(x), np.asarray(classes)
         if own.shape != (len(rows),) or ((own < 0) | (own >= self.n_classes)).any():
             raise RescoreError(f"expected {len(rows)} classes from 0 to {self.n_classes - 1}")
         result = np.full((len(rows), self.n_classes), np.inf, np.float32)
+        order = np.argsort(own, kind="stable")
 
-        def decide(members: Ints) -> None:
-            chosen, tiles = self._rivals(int(own[members[0]]))
-            first, second = self.pairs[chosen].T
-            leads = first == own[members[0]]
-            sums = self._sums(rows[members], tiles, self.biases[chosen])
-            result[members[:, None], np.where(leads, second, first)] = np.where(leads, sums, -sums)
+        def decide(start: int) -> None:
+            members = order[start : start + _BLOCK_ROWS]
+            prepared, sums = self.kernel.prepare(rows[members], self._origin), result[members]
+            firsts = np.flatnonzero(np.diff(own[members], prepend=-1)).tolist()
+            for first, stop in itertools.pairwise([*firsts, len(members)]):
+                (vectors, rivals, weights), biases = self._rivals(int(own[members[first]]))
+                if len(rivals):
+                    gram = self.kernel.gram(prepared[first:stop], vectors)
+                    sums[first:stop, rivals] = gram @ weights + biases
+            result[members] = sums
 
-        groups = [np.flatnonzero(own == label) for label in np.unique(own)]
-        map_threads(
-            decide,
-            [g[at : at + _BLOCK_ROWS] for g in groups for at in range(0, len(g), _BLOCK_ROWS)],
-        )
+        map_threads(decide, range(0, len(rows), _BLOCK_ROWS))
         return result
 
     def select(self, chosen: ArrayLike) -> "Machine":
@@ -131,9 +137,9 @@ class Machine:
 
     def rounding_error(self) -> float:
         """Return about how far float32 may move a decision: far, if features are not scaled."""
-        sample = self._prepared[:: len(self.vectors) // 32 + 1]
+        sample = self.vectors[:: len(self.vectors) // 32 + 1]
         squares = np.add.reduceat(self.weights.astype(np.float64) ** 2, self.starts[:-1])
-        largest = np.abs(self.kernel.gram(sample, sample)).max(initial=0)
+        largest = np.abs(self.kernel(sample, sample)).max(initial=0)
         return float(np.finfo(np.float32).eps * largest * np.sqrt(squares.max(initial=0)))
 
     def to_arrays(self, prefix: str = "") -> dict[str, NDArray[Any]]:
@@ -178,14 +184,6 @@ class Machine:
             )
         return rows
 
-    def _sums(self, rows: Floats, tiles: list[_Tile], biases: Floats) -> Floats:
-        prepared = self.kernel.prepare(rows, self._origin)
-        sums = np.repeat(biases[:, None], len(rows), axis=1)
-        for tile in tiles:
-            gram = self.kernel.gram(prepared, self._prepared[tile.vectors])
-            sums[tile.columns] += (gram @ tile.weights).T
-        return sums.T
-
     def _terms(self, chosen: Ints) -> tuple[Ints, Ints]:
         """Return the positions of the chosen pairs' terms, and which chosen pair each is of."""
         counts = self.starts[chosen + 1] - self.starts[chosen]
@@ -193,47 +191,43 @@ class Machine:
         shifts = self.starts[chosen] - (np.cumsum(counts) - counts)
         return np.arange(len(columns)) + shifts[columns], columns
 
-    def _tiled(self, chosen: Ints) -> list[_Tile]:
-        """Cut the chosen pairs' sparse weights into dense tiles, narrow as classes lie together."""
-        terms, columns = self._terms(chosen)
-        present = np.bincount(self.indices[terms], minlength=len(self.vectors)) > 0
-        used, places = np.flatnonzero(present), (np.cumsum(present) - 1)[self.indices[terms]]
-        cuts = _cuts(self.labels[used])
-        owners = np.repeat(np.arange(len(cuts) - 1, dtype=np.int32), np.diff(cuts))[places]
-        order = np.argsort(owners, kind="stable")
-        bounds = np.searchsorted(owners[order], np.arange(len(cuts)))
-        tiles = []
-        for k in range(len(cuts) - 1):
-            mine, rows = order[bounds[k] : bounds[k + 1]], used[cuts[k] : cuts[k + 1]]
-            fresh = np.diff(columns[mine], prepend=-1) > 0
-            weights = np.zeros((len(rows), fresh.sum()), np.float32)
-            weights[places[mine] - cuts[k], np.cumsum(fresh) - 1] = self.weights[terms[mine]]
-            adjacent = rows[-1] - rows[0] == len(rows) - 1
-            vectors = slice(rows[0], rows[-1] + 1) if adjacent else rows
-            tiles.append(_Tile(vectors, columns[mine][fresh], weights))
-        return tiles
-
-    def _rivals(self, label: int) -> tuple[Ints, list[_Tile]]:
+    def _rivals(self, label: int) -> tuple[_Tile, Floats]:
+        """Return a class's pairs as one tile, whose columns are its rivals, and their biases."""
         if label not in self._rival_tiles:
             chosen = np.flatnonzero((self.pairs == label).any(axis=1) & (self.pairs[:, 1] != REST))
-            self._rival_tiles[label] = chosen, self._tiled(chosen)
+            signs = np.where(self.pairs[chosen, 0] == label, np.float32(1), np.float32(-1))
+            terms, columns = self._terms(chosen)
+            used, places = np.unique(self.indices[terms], return_inverse=True)
+            weights = np.zeros((len(used), len(chosen)), np.float32)
+            weights[places, columns] = self.weights[terms] * signs[columns]
+            # With few rows to decide, BLAS reads the vectors faster feature by feature.
+            vectors = np.asfortranarray(self.kernel.prepare(self.vectors[used], self._origin))
+            tile = _Tile(vectors, self.pairs[chosen].sum(axis=1) - label, weights)
+            self._rival_tiles[label] = tile, self.biases[chosen] * signs
         return self._rival_tiles[label]
 
     @cached_property
-    def _rival_tiles(self) -> dict[int, tuple[Ints, list[_Tile]]]:
+    def _rival_tiles(self) -> dict[int, tuple[_Tile, Floats]]:
         return {}
 
     @cached_property
     def _tiles(self) -> list[_Tile]:
-        return self._tiled(np.arange(len(self.pairs)))
+        """The sparse weights as dense tiles, which are narrow because classes lie together."""
+        prepared, cuts = self.kernel.prepare(self.vectors, self._origin), _cuts(self.labels)
+        pairs = np.repeat(np.arange(len(self.pairs)), np.diff(self.starts))
+        order = np.argsort(self.indices, kind="stable")
+        shares = np.split(order, np.searchsorted(self.indices[order], cuts[1:-1]))
+        tiles = []
+        for (first, stop), terms in zip(itertools.pairwise(cuts), shares, strict=False):
+            columns, places = np.unique(pairs[terms], return_inverse=True)
+            weights = np.zeros((stop - first, len(columns)), np.float32)
+            weights[self.indices[terms] - first, places] = self.weights[terms]
+            tiles.append(_Tile(prepared[first:stop], columns, weights))
+        return tiles
 
     @cached_property
     def _origin(self) -> Floats:
         return centre(self.vectors)
-
-    @cached_property
-    def _prepared(self) -> Floats:
-        return self.kernel.prepare(self.vectors, self._origin)
 
 
 def _cuts(labels: Ints) -> list[int]:
