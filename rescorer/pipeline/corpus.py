@@ -1,7 +1,7 @@
 """From audio files and word transcripts to phone models and aligned examples."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median_low
@@ -39,12 +39,12 @@ class Speech:
     """One utterance, ready to be aligned. See `Example`."""
 
     name: str
-    versions: tuple[Recording, ...]
+    recording: Recording
     transcript: Transcript
     fold: int
 
-    def features(self, version: int = 0) -> Floats:
-        return mfcc(self.versions[version % len(self.versions)].spectra)
+    def features(self) -> Floats:
+        return mfcc(self.recording.spectra)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ def load_corpus(
             skipped[utterance.name] = str(error)
             return None
         transcript = Transcript.of([ways[word.text] for word in references[utterance.name]])
-        return Speech(utterance.name, (recording,), transcript, folds[speakers[utterance.name]])
+        return Speech(utterance.name, recording, transcript, folds[speakers[utterance.name]])
 
     speech = [each for each in map_threads(analyse, utterances) if each]
     skipped = dict(sorted(skipped.items()))
@@ -109,28 +109,10 @@ def load_corpus(
     return Corpus(front_end, phones, speech, skipped, unknown, rare)
 
 
-def with_noise(corpus: Corpus, source: NoiseSource, seed: int = 0) -> Corpus:
-    """Give each utterance copies with noise, at signal-to-noise ratios from 0 to 24 dB."""
-    frames = sum(len(each.versions[0]) for each in corpus.speech)
-    copies = 1 if frames > _NOISY_FRAMES else 3
-
-    def noisy(clean: Recording, number: int, copy: int) -> Floats:
-        rng = np.random.default_rng([seed, number, copy])
-        snr_db = np.interp((copy + rng.random()) / copies, (0, 1), _SNR_DB)
-        return add_noise(clean.load(), source, float(snr_db), rng)
-
-    def extend(number: int, speech: Speech) -> Speech:
-        clean = speech.versions[0]
-        loads = [partial(noisy, clean, number, copy) for copy in range(copies)]
-        extra = [Recording(corpus.front_end.spectra(load()), clean.rate, load) for load in loads]
-        return replace(speech, versions=(clean, *extra))
-
-    return replace(corpus, speech=map_threads(extend, range(len(corpus.speech)), corpus.speech))
-
-
 def train_aligner(corpus: Corpus) -> PhoneModels:
     """Train monophones on all speakers but those of fold 0, who are left to test them."""
-    chosen = _an_hour([each for each in corpus.speech if each.fold])
+    chosen = [each for each in corpus.speech if each.fold]
+    chosen = chosen[:: _stride(each.recording for each in chosen)]
     features = [each.features() for each in chosen]
     if sum(map(len, features)) < MIN_SECONDS * FRAME_RATE or len(corpus.phones) < 3:
         raise RescoreError(
@@ -152,22 +134,43 @@ def align_corpus(corpus: Corpus, models: PhoneModels) -> tuple[Corpus, list[Exam
             skipped[speech.name] = "its audio is too short for its words, or too long to align"
         else:
             kept.append(speech)
-            examples.append(Example(speech.versions, alignment, speech.fold))
+            examples.append(Example((speech.recording,), alignment, speech.fold))
     if len({example.fold == 0 for example in examples}) < 2:
         raise RescoreError("too few utterances fit their transcripts; check that the names match")
     return replace(corpus, speech=kept, skipped=skipped), examples
 
 
-def refit_aligner(corpus: Corpus, examples: Sequence[Example], models: PhoneModels) -> PhoneModels:
-    """Re-estimate the monophones on every speaker and every kind of noise."""
-    states = dict(zip(corpus.speech, (e.alignment.states for e in examples), strict=True))
-    chosen = _an_hour(corpus.speech)
-    features = [each.features(number) for number, each in enumerate(chosen)]
-    return adapt(models, features, [states[each] for each in chosen])
+def with_noise(
+    examples: Sequence[Example], front_end: FrontEnd, source: NoiseSource, seed: int = 0
+) -> list[Example]:
+    """Give each utterance copies with noise, at signal-to-noise ratios from 0 to 24 dB."""
+    copies = 1 if sum(len(each.versions[0]) for each in examples) > _NOISY_FRAMES else 4
+
+    def noisy(clean: Recording, number: int, copy: int) -> Floats:
+        rng = np.random.default_rng([seed, number, copy])
+        snr_db = np.interp((copy + rng.random()) / copies, (0, 1), _SNR_DB)
+        return add_noise(clean.load(), source, float(snr_db), rng)
+
+    def extend(number: int, example: Example) -> Example:
+        clean = example.versions[0]
+        loads = [partial(noisy, clean, number, copy) for copy in range(copies)]
+        extra = [Recording(front_end.spectra(load()), clean.rate, load) for load in loads]
+        return replace(example, versions=(clean, *extra))
+
+    return map_threads(extend, range(len(examples)), examples)
 
 
-def _an_hour(speech: Sequence[Speech]) -> Sequence[Speech]:
-    return speech[:: sum(len(each.versions[0]) for each in speech) // _HMM_FRAMES + 1]
+def refit_aligner(examples: Sequence[Example], models: PhoneModels) -> PhoneModels:
+    """Re-estimate the monophones on every speaker and every version of the recordings."""
+    chosen = examples[:: _stride(example.versions[0] for example in examples)]
+    features = [
+        mfcc(each.versions[n % len(each.versions)].spectra) for n, each in enumerate(chosen)
+    ]
+    return adapt(models, features, [example.alignment.states for example in chosen])
+
+
+def _stride(recordings: Iterable[Recording]) -> int:
+    return sum(map(len, recordings)) // _HMM_FRAMES + 1
 
 
 def _rate(utterances: Sequence[Utterance]) -> int:

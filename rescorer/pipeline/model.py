@@ -5,7 +5,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 
 from rescorer.errors import RescoreError
 from rescorer.features.cepstra import FrontEnd
+from rescorer.features.recording import Recording
 from rescorer.formats.dictionary import Dictionary, format_dictionary, parse_dictionary
 from rescorer.formats.files import PathLike, read_bytes, replacing
 from rescorer.hmm.models import PhoneModels
@@ -26,6 +27,7 @@ from rescorer.words import fold
 FORMAT_VERSION = 1
 PACKAGED = Path(__file__).parents[1] / "data" / "english.model"
 MAX_MODEL_BYTES = 1 << 30
+NOISY_DB = 20.0
 
 _HEADER = "model.json"
 _DAMAGE = (
@@ -42,6 +44,7 @@ class Model:
         entries: each folded word's lines of an HTK dictionary. They are parsed on demand.
         scorers: every trained scorer, "gmm" among them. Only those that have a weight are run.
         pairs: the confusable phones that the scorers were trained for.
+        noisy: twins of some scorers, trained with noise, that stand in for them below `NOISY_DB`.
     """
 
     front_end: FrontEnd
@@ -49,6 +52,13 @@ class Model:
     scorers: Mapping[str, Scorer]
     weights: Weights
     pairs: tuple[tuple[str, str], ...] = ()
+    noisy: Mapping[str, Scorer] = field(default_factory=dict)
+
+    def scorers_for(self, recording: Recording) -> Mapping[str, Scorer]:
+        """The scorers that suit the recording's estimated noise."""
+        if self.noisy and recording.noise.snr_db < NOISY_DB:
+            return {**self.scorers, **self.noisy}
+        return self.scorers
 
     @property
     def phone_models(self) -> PhoneModels:
@@ -87,13 +97,15 @@ def save_model(model: Model, path: PathLike) -> None:
         "version": FORMAT_VERSION,
         "rate": model.front_end.rate,
         "scorers": list(model.scorers),
+        "noisy": list(model.noisy),
         "weights": asdict(model.weights),
         "pairs": model.pairs,
         "dictionary": model.entries,
     }
     arrays = {"filters": model.front_end.filters}
-    for name, scorer in model.scorers.items():
-        arrays |= {f"{name}/{key}": array for key, array in scorer.to_arrays().items()}
+    for group, scorers in (("scorers", model.scorers), ("noisy", model.noisy)):
+        for name, scorer in scorers.items():
+            arrays |= {f"{group}/{name}/{key}": array for key, array in scorer.to_arrays().items()}
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
         for key, array in arrays.items():
@@ -136,17 +148,21 @@ def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 
 def _assembled(header: dict[str, Any], arrays: Arrays) -> Model:
-    n_phones, scorers = len(arrays[f"{GMM}/phones"]), {}
-    for name in header["scorers"]:
-        own = {k.removeprefix(f"{name}/"): v for k, v in arrays.items() if k.startswith(f"{name}/")}
-        scorers[name] = scorer_class(name).from_arrays(own, n_phones)
+    def scorer(name: str, folder: str) -> Scorer:
+        own = {k.removeprefix(folder): v for k, v in arrays.items() if k.startswith(folder)}
+        return scorer_class(name).from_arrays(own, len(arrays[f"scorers/{GMM}/phones"]))
+
+    scorers, noisy = (
+        {name: scorer(name, f"{group}/{name}/") for name in header[group]}
+        for group in ("scorers", "noisy")
+    )
     weights = _weights(**header["weights"])
     if not {GMM, *weights.scorers} <= scorers.keys():
         raise ValueError("a scorer is missing")
     front_end = FrontEnd(int(header["rate"]), np.asarray(arrays["filters"], np.float32))
     entries = {word: str(lines) for word, lines in header["dictionary"].items()}
     pairs = tuple((str(first), str(second)) for first, second in header["pairs"])
-    return Model(front_end, entries, scorers, weights, pairs)
+    return Model(front_end, entries, scorers, weights, pairs, noisy)
 
 
 def _weights(

@@ -47,7 +47,7 @@ def aligner_pairs(data: TrainingSet) -> list[Pair]:
     candidates = np.arange(SILENCE + 1, data.n_phones)
 
     def decide(example: Example) -> np.ndarray:
-        recording, true = replace(example.versions[-1]), data.segments(example)
+        recording, true = replace(example.versions[0]), data.segments(example)
         true = true[true.phone != SILENCE]
         tried = true[np.repeat(np.arange(len(true)), len(candidates))]
         tried = replace(tried, phone=np.tile(candidates, len(true)))

@@ -1,6 +1,5 @@
 """The main job: rescore files of lattices."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from rescorer.errors import RescoreError
 from rescorer.formats.audio import Audio
 from rescorer.formats.files import PathLike
-from rescorer.formats.utterances import Utterance, find_audio, find_lattices, pair_audio
+from rescorer.formats.utterances import Utterance, find_audio, pair_audio
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, path_words
 from rescorer.pipeline.fields import first_pass_of
@@ -44,14 +43,12 @@ def rescore_files(
     """
     if out is None and one_best is None:
         raise RescoreError("there is nowhere to write; give --out, --one-best or both")
-    utterances = pair_audio(find_lattices(lattice, script), audio, raw_rate)
     operation = _Rescore(
         Path(model or PACKAGED),
         None if dictionary is None else Path(dictionary),
         None if audio is None else Path(audio),
         raw_rate,
         mbr,
-        {utterance.name: utterance for utterance in utterances},
     )
     return process_lattices(
         operation, lattice, script, weighting=weighting, out=out, one_best=one_best, batch=batch
@@ -65,14 +62,13 @@ class _Rescore(Operation):
     audio: Path | None
     raw_rate: int | None
     mbr: bool
-    utterances: Mapping[str, Utterance]
 
     @property
     def inputs(self) -> tuple[PathLike, ...]:
         return tuple(path for path in (self.model, self.dictionary) if path)
 
-    def task_inputs(self, name: str) -> tuple[Path, ...]:
-        return tuple(audio.path for audio in self.utterances[name].recordings)
+    def utterances(self, files: dict[str, Path]) -> list[Utterance]:
+        return pair_audio(files, self.audio, self.raw_rate)
 
     @cached_property
     def _rescorer(self) -> Rescorer:
@@ -87,23 +83,20 @@ class _Rescore(Operation):
     def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
         before = path_words(lattice, best_path(lattice))
         try:
-            rescored = self._rescorer.rescore(lattice, self._audio_of(lattice, wanted))
+            rescored = self._rescorer.rescore(lattice, self._audio_of(lattice, wanted.utterance))
         except RescoreError as error:
-            placed = RescoreError(error.problem, error.path or wanted.path, error.line)
+            placed = RescoreError(error.problem, error.path or wanted.utterance.lattice, error.line)
             return Outcome(None, before, error=str(placed))
         after = self._rescorer.words(rescored.lattice, mbr=self.mbr, confident=wanted.confidences)
         changed = [fold(word.text) for word in before] != [fold(word.text) for word in after]
         counts = {CHANGED: int(changed), UNKNOWN_WORDS: len(rescored.unknown_words)}
         return Outcome(rescored.lattice if wanted.product else None, after, counts)
 
-    def _audio_of(self, lattice: Lattice, wanted: Wanted) -> Audio:
+    def _audio_of(self, lattice: Lattice, utterance: Utterance) -> Audio:
         """A lattice among several in one file, or from a pipe, goes by its own name."""
-        utterance = self.utterances[wanted.name]
-        if lattice.name != wanted.name:
+        if lattice.name != utterance.name and utterance.lattice is not None:
             found = self._all_audio.get(lattice.name)
-            utterance = (
-                found or pair_audio({lattice.name: wanted.path}, self.audio, self.raw_rate)[0]
-            )
+            utterance = found or self.utterances({lattice.name: utterance.lattice})[0]
         return utterance.audio
 
     @cached_property

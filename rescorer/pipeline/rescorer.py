@@ -118,9 +118,10 @@ class Rescorer:
         columns: Mapping[str, Floats] = first_pass_columns(lattice)
         if not scorers:
             return ArcScores(columns, ())
-        aligner = self.model.scorers[STATE if STATE in scorers else GMM]
+        suited = self.model.scorers_for(recording)
+        aligner = suited[STATE if STATE in scorers else GMM]
         assert isinstance(aligner, TrellisScorer)
-        chosen = {name: self.model.scorers[name] for name in scorers}
+        chosen = {name: suited[name] for name in scorers}
         first_pass = columns[ACOUSTIC] + columns[LM]
         scored = score_arcs(lattice, first_pass, recording, self.lexicon, aligner, chosen)
         return replace(scored, columns={**columns, **scored.columns})

@@ -72,7 +72,7 @@ def train(
     Confusable pairs come from the file `pairs`, else from the errors of `lattices`, else from the
     phone models' own. `noise` is "white", "pink" or recordings. `announce` hears of each stage.
     """
-    names = scorers if scorers is not None else FOR_NOISE if noise else DEFAULT
+    names = scorers if scorers is not None else (*DEFAULT, *FOR_NOISE) if noise else DEFAULT
     classes = {name: scorer_class(name) for name in (*names, GMM)}
     found = find_audio(audio, script, raw_rate)
     references = read_transcripts(reference, names=found)
@@ -93,8 +93,7 @@ def train(
 
     announce("audio")
     corpus = load_corpus(utterances, references, lexicon, groups, seed)
-    if noise is not None:
-        corpus = with_noise(corpus, read_noise(noise, corpus.front_end.rate, raw_rate), seed)
+    source = None if noise is None else read_noise(noise, corpus.front_end.rate, raw_rate)
     announce("phone models")
     models = train_aligner(corpus)
     corpus, examples = align_corpus(corpus, models)
@@ -105,15 +104,25 @@ def train(
     if STATE in classes:
         announce("alignment")
         data = _realigned(data, corpus)
-    data = replace(data, phone_models=refit_aligner(corpus, data.examples, models))
-    trained: dict[str, Scorer] = {}
-    for name, kind in classes.items():
-        announce(name)
-        trained[name] = kind.train(data)
+    twins = [] if source is None else [name for name in classes if name not in FOR_NOISE]
+    trained = _train_scorers({n: classes[n] for n in twins or classes}, data, announce)
+    noisy = {}
+    if source is not None:
+        announce("noise")
+        data = replace(data, examples=with_noise(data.examples, corpus.front_end, source, seed))
+        noisy = _train_scorers(classes, data, lambda name: announce(f"{name} in noise"))
+        trained = noisy | trained
 
     weights = default_weights({name: trained[name] for name in names if trained[name].weight})
     entries = entries_of(lexicon.within(models.phones))
-    model = Model(corpus.front_end, entries, trained, weights, tuple((p, q) for p, q in usable))
+    model = Model(
+        corpus.front_end,
+        entries,
+        trained,
+        weights,
+        tuple((p, q) for p, q in usable),
+        {name: noisy[name] for name in twins},
+    )
     unheard = dict.fromkeys(references.keys() - found.keys() if script is None else (), "no audio")
     return Training(
         model,
@@ -124,6 +133,17 @@ def train(
         unknown_words=corpus.unknown_words,
         rare_phones=corpus.rare_phones,
     )
+
+
+def _train_scorers(
+    classes: Mapping[str, type[Scorer]], data: TrainingSet, announce: Callable[[str], None]
+) -> dict[str, Scorer]:
+    data = replace(data, phone_models=refit_aligner(data.examples, data.phone_models))
+    trained = {}
+    for name, kind in classes.items():
+        announce(name)
+        trained[name] = kind.train(data)
+    return trained
 
 
 def _realigned(data: TrainingSet, corpus: Corpus) -> TrainingSet:

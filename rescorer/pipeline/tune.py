@@ -9,7 +9,6 @@ from rescorer.arrays import Floats
 from rescorer.errors import RescoreError
 from rescorer.evaluation.alignment import GAP, Rules, Vocabulary
 from rescorer.evaluation.significance import Difference, paired_bootstrap
-from rescorer.features.cepstra import mfcc
 from rescorer.features.frames import to_seconds
 from rescorer.features.recording import Recording
 from rescorer.formats.files import PathLike
@@ -25,7 +24,8 @@ from rescorer.pipeline.model import Model
 from rescorer.pipeline.rescorer import Rescorer
 from rescorer.pipeline.risk import arc_errors
 from rescorer.pipeline.weights import ACOUSTIC, FIRST_PASS, Weights, default_weights
-from rescorer.scorers.registry import CONTEXT, STATE
+from rescorer.scorers.registry import CONTEXT, GMM, STATE
+from rescorer.scorers.trellis import GmmScorer
 from rescorer.threads import map_threads, repeatable
 
 _FOLDS = 4
@@ -160,9 +160,10 @@ def _trial(
 
 def _middles(rescorer: Rescorer, recording: Recording, words: Sequence[str]) -> Floats:
     """When each word is half spoken, by forced alignment; never on a frame boundary."""
-    models = rescorer.model.phone_models
+    gmm = rescorer.model.scorers_for(recording)[GMM]
+    assert isinstance(gmm, GmmScorer)
     transcript = Transcript.of(rescorer.lexicon.pronounce_labels(words))
-    alignment = transcript.align(models.log_likelihoods(mfcc(recording.spectra)), models.stay)
+    alignment = transcript.align(gmm.frame_scores(recording), gmm.models.stay)
     if alignment is None:
         raise RescoreError("its reference does not fit its audio; check the transcript")
     spoken = alignment.words >= 0

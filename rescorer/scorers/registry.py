@@ -8,7 +8,7 @@ from rescorer.scorers.base import Scorer
 PLUGIN_GROUP = "rescorer.scorers"
 GMM, STATE, CONTEXT = "gmm", "state", "context"
 DEFAULT = (STATE, "segment", CONTEXT)
-FOR_NOISE = (*DEFAULT, "frame", "kernel")
+FOR_NOISE = ("frame", "kernel")
 
 _OURS = {
     GMM: ("trellis", "GmmScorer"),
