@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rescorer.arrays import Ints
-from rescorer.bare import bare
 from rescorer.formats.files import MAX_BYTES, PathLike, read_bytes
+from rescorer.jit import bare
 
 Text: TypeAlias = bytes | mmap.mmap
 

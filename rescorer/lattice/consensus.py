@@ -16,9 +16,8 @@ from functools import cached_property
 import numpy as np
 
 from rescorer.arrays import Floats, Ints
-from rescorer.bare import bare
 from rescorer.errors import RescoreError
-from rescorer.jit import compiled
+from rescorer.jit import bare, compiled
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, checked_scores, entry_shares, path_words, posteriors
 from rescorer.words import Word

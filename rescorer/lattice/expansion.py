@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from rescorer.arrays import Floats, Ints
-from rescorer.bare import bare
 from rescorer.errors import RescoreError
-from rescorer.jit import compiled
+from rescorer.jit import bare, compiled
 from rescorer.lattice import topology
 from rescorer.lattice.graph import Lattice, connect, is_sentence_end
 from rescorer.lattice.ngram import (

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from rescorer.arrays import Floats, Ints
-from rescorer.bare import bare
+from rescorer.jit import bare
 from rescorer.words import fold, without_variant
 
 START, END, UNKNOWN = "<s>", "</s>", "<unk>"

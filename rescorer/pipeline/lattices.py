@@ -15,7 +15,7 @@ from rescorer.formats.names import utterance_name
 from rescorer.formats.slf.reader import read_lattices
 from rescorer.formats.slf.writer import format_lattice, write_lattice
 from rescorer.formats.transcripts import transcript_ending
-from rescorer.formats.utterances import find_lattices
+from rescorer.formats.utterances import Utterance, find_lattices
 from rescorer.lattice.expansion import apply_lm, unknown_words
 from rescorer.lattice.graph import Lattice
 from rescorer.pipeline.batch import run_batch
@@ -82,11 +82,14 @@ def process_lattices(
         return None if out is None or gathered else Path(out)
 
     tasks = [
-        Task(name, path, (path, *operation.task_inputs(name)), output(name))
-        for name, path in files.items()
+        Task(each.name, each, (path, *(audio.path for audio in each.recordings)), output(each.name))
+        for each, path in zip(operation.utterances(files), files.values(), strict=True)
     ]
     inputs = [script, weighting.lm, *operation.inputs]
-    protect_inputs([*inputs, *files.values()], [out, one_best] if gathered else [])
+    if gathered:
+        protect_inputs(
+            [*inputs, *(path for task in tasks for path in task.inputs)], [out, one_best]
+        )
     wanted = Wanted(
         product=out is not None,
         words=one_best is not None,
@@ -133,7 +136,7 @@ class _Job:
         self.operation.prepare()
         return self.run
 
-    def run(self, task: Task[Path]) -> Result:
+    def run(self, task: Task[Utterance]) -> Result:
         """A lattice that fails does not stop those after it, unless it cannot even be read."""
         transcripts, counts, errors = {}, Counter[str](), []
         products: list[Lattice | str] = []
@@ -156,8 +159,8 @@ class _Job:
             text, errors = "", [*errors, _placed(fault, task)]
         return Result(transcripts, counts, text, " | ".join(errors) or None)
 
-    def _outcome(self, task: Task[Path], lattice: Lattice, counts: Counter[str]) -> Outcome:
-        wanted = replace(self.wanted, path=task.item, name=task.name)
+    def _outcome(self, task: Task[Utterance], lattice: Lattice, counts: Counter[str]) -> Outcome:
+        wanted = replace(self.wanted, utterance=task.item)
         try:
             if self.weighting.lm is not None:
                 counts[UNKNOWN_TO_LM] += len(unknown_words(lattice, read_lm(self.weighting.lm)))
@@ -168,11 +171,11 @@ class _Job:
         counts.update(outcome.counts)
         return outcome
 
-    def _lattices(self, task: Task[Path]) -> Iterator[tuple[Lattice, Path | None]]:
+    def _lattices(self, task: Task[Utterance]) -> Iterator[tuple[Lattice, Path | None]]:
         """Yield each lattice under its final name, with its own file if a folder takes them."""
         require_lm = self.operation.needs_scores and self.weighting.lm is None
-        stem = utterance_name(task.item)
-        for lattice in read_lattices(task.item, require_lm=require_lm):
+        stem = utterance_name(path := task.inputs[0])
+        for lattice in read_lattices(path, require_lm=require_lm):
             if lattice.name == stem != task.name:
                 lattice = replace(lattice, name=task.name)
             if self.folder is None or lattice.name == task.name:
@@ -193,9 +196,9 @@ class _Job:
             write_file(path, self.operation.heading + _joined(products))
 
 
-def _placed(fault: RescoreError, task: Task[Path]) -> str:
+def _placed(fault: RescoreError, task: Task[Utterance]) -> str:
     """Algorithms know no files, so their errors get the lattice's."""
-    return str(RescoreError(fault.problem, fault.path or task.item, fault.line))
+    return str(RescoreError(fault.problem, fault.path or task.item.lattice, fault.line))
 
 
 def _named(lattice: Lattice) -> Lattice:

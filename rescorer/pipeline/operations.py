@@ -15,6 +15,7 @@ from rescorer.formats.files import PathLike
 from rescorer.formats.names import LATTICE_ENDINGS
 from rescorer.formats.slf import strings
 from rescorer.formats.transcripts import read_transcripts
+from rescorer.formats.utterances import Utterance
 from rescorer.lattice.consensus import ConfusionNetwork, confidences, confusion_network
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.nbest import nbest
@@ -24,17 +25,17 @@ from rescorer.words import Word
 
 _TABLE_ENDINGS = (".tsv", ".txt")
 _FAINTEST = 1e-5
+_NO_FILE = Utterance("")
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """Which parts of an `Outcome` somebody will read, and for which file, under which name."""
+    """Which parts of an `Outcome` somebody will read, and the file that the lattice is from."""
 
     product: bool
     words: bool
     confidences: bool
-    path: Path = Path()
-    name: str = ""
+    utterance: Utterance = _NO_FILE
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,9 @@ class Operation:
         """The files that the operation reads, besides lattices."""
         return ()
 
-    def task_inputs(self, name: str) -> tuple[Path, ...]:
-        """The further files that it reads for the lattice file of this name."""
-        return ()
+    def utterances(self, files: dict[str, Path]) -> list[Utterance]:
+        """Give each lattice file whatever audio it needs."""
+        return [Utterance(name, lattice=path) for name, path in files.items()]
 
     def prepare(self) -> None:
         """Load what all lattices need. Called once a process, or before workers fork."""

@@ -6,7 +6,6 @@ import re
 import numpy as np
 
 from rescorer.arrays import Floats, Ints
-from rescorer.bare import bare
 from rescorer.errors import RescoreError
 from rescorer.formats.scanning import (
     NEWLINE,
@@ -17,6 +16,7 @@ from rescorer.formats.scanning import (
     terminated,
     word_table,
 )
+from rescorer.jit import bare
 from rescorer.lattice.ngram import MAX_ORDER, NGramModel
 
 MAX_NGRAMS = 200_000_000
