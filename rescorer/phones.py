@@ -23,8 +23,7 @@ _CLASS_OF = {phone: name for name, phones in CLASSES.items() for phone in phones
 _RANK = {phone: rank for rank, phone in enumerate(_CLASS_OF)}
 _NOISE = re.compile(r"\+.+\+")
 _TRIPHONE = re.compile(r"(?:.+?-)??(?P<centre>ax-h|[^-+]+)(?:\+.+)?")  # ax-h is one TIMIT phone.
-_POSITION = re.compile(r"(?<=.)_[beis]$")
-_STRESS = re.compile(r"(?<=[^\W\d])[012]$")
+_POSITION_AND_STRESS = re.compile(r"(?:(?<=.)_[beis]|(?<=[^\W\d])[012]){1,8}$")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -37,7 +36,7 @@ def base_phone(label: str) -> str:
     phone = label.lower()
     if triphone := _TRIPHONE.fullmatch(phone):
         phone = triphone["centre"]
-    return _STRESS.sub("", _POSITION.sub("", phone))
+    return _POSITION_AND_STRESS.sub("", phone)
 
 
 def phone_class(phone: str) -> str:

@@ -187,7 +187,8 @@ def _entry(word: str, rest: str) -> Entry:
         raise ValueError(f"{word} has no phones")
     if len(phones) > MAX_PHONES:
         raise ValueError(f"{word} has more phones than the limit of {MAX_PHONES}")
-    spoken = [place for place, phone in enumerate(phones) if not is_silence(phone)]
-    return Entry(
-        word, phones[spoken[0] : spoken[-1] + 1] if spoken else phones, probability, output
-    )
+    if spoken := [place for place, phone in enumerate(phones) if not is_silence(phone)]:
+        phones = phones[spoken[0] : spoken[-1] + 1]
+    if phones and (_NUMBER.fullmatch(phones[0]) or any(p.startswith(("#", "[")) for p in phones)):
+        raise ValueError(f"{word} has a number, a comment or a bracket among its phones")
+    return Entry(word, phones, probability, output)

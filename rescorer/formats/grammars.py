@@ -9,9 +9,9 @@ from lark import Lark, Token, Tree, UnexpectedInput
 
 from rescorer.errors import RescoreError
 from rescorer.formats.files import PathLike
-from rescorer.hmm.network import WordNetwork
+from rescorer.hmm.network import MAX_LINKS, WordNetwork
 
-MAX_CHARACTERS = 5_000_000
+MAX_CHARACTERS = 2_000_000
 MAX_NESTING = 64
 #: Words, brackets and uses of rules, with every rule expanded.
 MAX_SYMBOLS = 300_000
@@ -236,6 +236,9 @@ class _Builder:
         return hub
 
     def link(self, sources: _Ends, targets: _Ends) -> None:
+        if len(self.links) + len(sources) * len(targets) > MAX_LINKS:
+            problem = f"expands past the limit of {MAX_LINKS:,} links; simplify the grammar"
+            raise RescoreError(problem, self.path)
         for source, leaving in sources:
             for target, entering in targets:
                 known = self.links.get((source, target), -math.inf)

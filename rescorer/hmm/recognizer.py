@@ -1,5 +1,6 @@
 """The built-in recognizer: monophone HMMs over a word network, giving lattices with phone times."""
 
+import math
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from itertools import islice
@@ -99,6 +100,11 @@ class Recognizer:
         source, target = ends.reshape(-1, 2).T
         frames = np.searchsorted(exits.offsets, kept, "right") - 1
         units = [self._units[node] for node in exits.node[kept]]
+        divisions = None
+        if not any(
+            ":" in phone or "," in phone for phone in self.models.phones
+        ):  # d= has no escape.
+            divisions = self._divisions(scores, units, exits.start[kept], frames).take(target)
         arc_scores = {"acoustic": exits.acoustic[kept][target], "lm": self._lm[arcs[:, 2]]}
         if any(unit.log_probability for unit in units):
             arc_scores["pronunciation"] = np.array([u.log_probability for u in units])[target]
@@ -113,7 +119,7 @@ class Recognizer:
             vocabulary=tuple(vocabulary.tolist()),
             scores=arc_scores,
             scales=self.scales,
-            divisions=self._divisions(scores, units, exits.start[kept], frames).take(target),
+            divisions=divisions,
         )
         return connect(draft)
 
@@ -166,17 +172,17 @@ def _pronunciations(
     """Each word's ways to be said. A marker that the dictionary lacks, such as <s>, is a null."""
     choices: dict[str | None, list[_Unit]] = {None: [_Unit()]}
     for word in words:
-        entries = dictionary.entries([word])
-        choices[word] = [
-            _Unit(
-                word if entry.output is None or is_marker(word) else entry.output or NULL,
-                tuple(SILENCE if is_silence(p) else models.index[p] for p in entry.phones),
-                variant,
-                float(np.log(entry.probability)),
+        ways: dict[tuple[str, tuple[int, ...]], _Unit] = {}
+        for variant, entry in enumerate(dictionary.entries([word]), 1):
+            phones = tuple(
+                SILENCE if is_silence(p) else models.index.get(p, -1) for p in entry.phones
             )
-            for variant, entry in enumerate(entries, 1)
-            if all(phone in models.index or is_silence(phone) for phone in entry.phones)
-        ] or [_Unit()] * is_marker(word)
+            label = word if entry.output is None or is_marker(word) else entry.output or NULL
+            unit = _Unit(label, phones, variant, math.log(entry.probability))
+            if -1 not in phones:  # Variants that differed only in a last pause are now one.
+                twin = ways.get((label, phones), unit)
+                ways[label, phones] = max(twin, unit, key=lambda each: each.log_probability)
+        choices[word] = [*ways.values()] or [_Unit()] * is_marker(word)
     if missing := [word for word in words if not choices[word]]:
         raise RescoreError(
             f"{len(missing)} word(s) have no pronunciation in the model's phones "

@@ -1,7 +1,9 @@
 import itertools
 import math
+import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -169,6 +171,29 @@ def test_faults(tmp_path, text, message):
     (tmp_path / "g").write_text(text)
     with pytest.raises(RescoreError, match=message):
         read_network(tmp_path / "g")
+
+
+def test_bombs_are_refused_under_a_cap_on_memory_and_time(tmp_path):
+    part = "SUBLAT=p{0}\nN=2 L=1\nI=0 L=p{1}\nI=1 L=p{1}\nJ=0 S=0 E=1\n.\n"
+    bombs = [
+        "$a0 = x;" + doubling("$a{0} = $a{1} | $a{1};") + "( < $a40 > )",
+        "SUBLAT=p0\nN=2 L=1\nI=0 W=x\nI=1\nJ=0 S=0 E=1\n.\n" + doubling(part),
+        "( " + "a " * 2_000_000 + ")",
+    ]
+    for number, text in enumerate(bombs):
+        (tmp_path / str(number)).write_text(text)
+    program = """if True:
+        import pathlib, resource, pytest
+        from rescorer.errors import RescoreError
+        from rescorer.formats.networks import read_network
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+        for path in pathlib.Path().glob("[0-9]"):
+            with pytest.raises(RescoreError, match="limit"):
+                read_network(path)
+    """
+    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
 
 
 SAMPLES = [

@@ -71,7 +71,9 @@ def test_hvite_finds_no_other_likelihood(cli, shared, an4, monophones, peer, tmp
     search = "-w", str(shared / "benchmarks/an4-htk/loop.net"), "-p", "-30"
     inputs = "-H", "hmmdefs", "-S", "features.scp", "dict", "hmmlist"
     trace = run(peer("HVite"), "-T", "1", *search, *inputs, cwd=tmp_path).stdout
-    cli("decode", "--audio", audio, "--model", monophones, *search, "--out", tmp_path, "-j", 1)
+    (tmp_path / "markers").write_text("!SENT_START [] sil\n!SENT_END [] sil\n")
+    models = "--model", monophones, "--dict", tmp_path / "markers"
+    cli("decode", "--audio", audio, *models, *search, "--out", tmp_path, "-j", 1)
     for file, theirs in zip(files, re.findall(r"Ac=(\S+)", trace), strict=True):
         lattice = read_lattice(tmp_path / f"{file.stem}.lat")
         ours = lattice.scores["acoustic"][best_path(lattice)].sum()

@@ -88,6 +88,7 @@ def export_to_htk(model_file: Path, audio: Iterable[Path], folder: Path) -> None
     (folder / "hmmlist").write_text("".join(f"{phone}\n" for phone in model.phone_models.phones))
     entries = model.dictionary.entries()
     paused = [entry._replace(phones=(*entry.phones, "sil")) for entry in entries]
+    # Our recognizer allows a pause before the first word, even if that is silence itself.
     markers = "!SENT_START [] sil\n!SENT_START [] sil sil\n!SENT_END [] sil\n"
     (folder / "dict").write_text(markers + format_dictionary(Dictionary(entries + paused)))
 
