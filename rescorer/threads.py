@@ -23,7 +23,7 @@ def repeatable() -> Iterator[int]:
     How BLAS rounds depends on how it splits a product among threads. Work that we split ourselves
     comes out the same on any number of cores.
     """
-    threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
+    threads = max((library.num_threads for library in _blas().lib_controllers), default=1)
     if threads == 1:
         yield _lent.get()
         return

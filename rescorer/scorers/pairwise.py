@@ -19,12 +19,17 @@ class MachineScorer(Scorer):
     machine: Machine
 
     def to_arrays(self) -> Arrays:
+        """Support vectors are most of a model's size, so each number is cut to one byte."""
         arrays = self.machine.to_arrays()
-        return arrays | {"vectors": arrays["vectors"].astype(np.float16)}
+        vectors = arrays["vectors"]
+        low, step = vectors.min(axis=0), np.ptp(vectors, axis=0) / 255 + np.float32(1e-12)
+        codes = np.rint((vectors - low) / step).astype(np.uint8)
+        return arrays | {"vectors": codes, "grid": np.array([low, step])}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, n_phones: int) -> Self:
-        return cls(Machine.from_arrays(arrays))
+        low, step = arrays["grid"]
+        return cls(Machine.from_arrays({**arrays, "vectors": low + step * arrays["vectors"]}))
 
 
 def rbf_for(x: Floats, sharpness: float) -> RBF:

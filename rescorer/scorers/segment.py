@@ -19,12 +19,11 @@ _GAINS = np.array([0.8, 1, 1, 1, 0.8], np.float32)[:, None]
 _DURATION_GAIN = 2.0
 _MOST_OVERLAP = 0.55  # Of a span that is not a phone, with any true one.
 
-_COST = 5.0
+_COST = 3.0
 _SHARPNESS = 1.1
 _COPIES = 3
 _MAX_SEGMENTS = 150_000
-_MAX_A_PHONE = 6000
-_MAX_NOT_PHONES = 25_000
+_KEPT_PHONES, _KEPT_NOT_PHONES = 42_000, 16_000  # These bound the model's size and its time.
 
 
 class SegmentScorer(MachineScorer):
@@ -42,7 +41,8 @@ class SegmentScorer(MachineScorer):
         nothing = data.n_phones
         rows = partial(_examples, nothing)
         x, labels, folds = data.collect(rows, copies=_COPIES, limit=_MAX_SEGMENTS)
-        kept = at_most(labels, np.append([_MAX_A_PHONE] * nothing, _MAX_NOT_PHONES), data.rng())
+        each = _fair_share(np.bincount(labels)[:nothing], _KEPT_PHONES)
+        kept = at_most(labels, np.append([each] * nothing, _KEPT_NOT_PHONES), data.rng())
         others = [(p, q) for p in range(SILENCE + 1, nothing) for q in (SILENCE, nothing)]
         pairs, kernel = np.vstack([data.pairs, others]), rbf_for(x, _SHARPNESS)
 
@@ -68,6 +68,12 @@ def segment_features(recording: Recording, starts: Ints, ends: Ints) -> Floats:
     means = recording.means(edges[:, :-1], edges[:, 1:]) * _GAINS
     rows = [means.reshape(len(starts), 5 * means.shape[2]), _DURATION_GAIN * np.log(frames)]
     return np.column_stack(rows).astype(np.float32)
+
+
+def _fair_share(counts: Ints, total: int) -> int:
+    """The largest cap on each class under which all together stay within `total`."""
+    caps = np.arange(counts.max() + 1)
+    return int(caps[np.minimum(counts, caps[:, None]).sum(axis=1) <= total][-1])
 
 
 def _examples(
