@@ -28,6 +28,14 @@ def arc_errors(lattice: Lattice, words: Ints, pins: Floats, reference: Ints) -> 
     )
 
 
+def end_to_end(lattices: Sequence[Lattice]) -> tuple[Ints, Ints]:
+    """All arcs' sources and targets, if each lattice starts where the one before it ends."""
+    firsts = offsets_of([lattice.n_nodes - 1 for lattice in lattices])
+    shifts = np.repeat(firsts[:-1], [lattice.n_arcs for lattice in lattices])
+    source = np.concatenate([lattice.source for lattice in lattices])
+    return source + shifts, np.concatenate([lattice.target for lattice in lattices]) + shifts
+
+
 @dataclass(frozen=True, eq=False)
 class Risk:
     """Many lattices joined end to end, with each arc's `errors`, and its (columns, arcs) scores."""
@@ -40,12 +48,9 @@ class Risk:
     def of(
         cls, lattices: Sequence[Lattice], errors: Sequence[Floats], columns: Sequence[Floats]
     ) -> "Risk":
-        firsts = offsets_of([lattice.n_nodes - 1 for lattice in lattices])
-        shifts = np.repeat(firsts[:-1], [lattice.n_arcs for lattice in lattices])
-        source = np.concatenate([lattice.source for lattice in lattices]) + shifts
-        target = np.concatenate([lattice.target for lattice in lattices]) + shifts
-        blank = np.zeros(len(shifts), int)
-        joined = Lattice("", np.zeros(firsts[-1] + 1), source, target, blank, blank, (NULL,), {})
+        source, target = end_to_end(lattices)
+        blank = np.zeros(len(source), int)
+        joined = Lattice("", np.zeros(target[-1] + 1), source, target, blank, blank, (NULL,), {})
         return cls(joined, np.concatenate(errors), np.hstack(columns))
 
     def __call__(self, weights: Floats) -> tuple[float, Floats]:

@@ -1,0 +1,161 @@
+"""The main job, training and tuning, beside the time that the first pass took."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import soundfile
+
+from rescorer import Lattice, read_lattice, write_lattice
+from rescorer.formats.audio import read_audio
+from rescorer.formats.transcripts import read_transcripts, write_transcripts
+from rescorer.formats.utterances import find_audio, find_lattices
+from rescorer.pipeline.risk import end_to_end
+from tools.benchmark.measure import RESCORE, SHARED, Measurement, Row, run
+
+_AN4, _LIBRI = SHARED / "corpora/an4", SHARED / "corpora/librispeech"
+_AN4_LATTICES, _LIBRI_LATTICES = (SHARED / f"benchmarks/{n}-sphinx" for n in ("an4", "libri"))
+_AN4_MODELS = _AN4 / "etc/an4.dic", _AN4 / "etc/an4.lm"
+_RATE = 16_000
+
+_FIRST_PASS = """
+import sys, pocketsphinx, soundfile
+listed, *models = sys.argv[1:]
+decoder = pocketsphinx.Decoder(**dict(zip(("dict", "lm"), models)), loglevel="FATAL")
+for path in open(listed).read().splitlines():
+    decoder.start_utt()
+    decoder.process_raw(soundfile.read(path, dtype="int16")[0].tobytes(), full_utt=True)
+    decoder.end_utt()
+    decoder.hyp()
+"""
+
+
+def train(work: Path) -> Iterator[Row]:
+    """Training on AN4 on two cores, beside PocketSphinx decoding the same audio; and tuning."""
+    training, tuning = _train_and_tune(work)
+    yield _share("train, AN4, 36 min", training, _first_pass(work, _AN4, "train"), wall=True)
+    yield Row("tune, `an4-sphinx`, 162 lattices", tuning)
+
+
+def rescore_an4(work: Path) -> Iterator[Row]:
+    """The main job on `an4-sphinx`, beside PocketSphinx decoding the same audio."""
+    if not (model := work / "tuned.model").exists():
+        _train_and_tune(work)
+    inputs = "--lattice", _AN4_LATTICES / "test", "--audio", _AN4 / "wav", "--model", model
+    ours = run(*RESCORE, *inputs, "--out", work / "an4", "-i", work / "an4.trn", repeats=3)
+    yield _share("rescore, `an4-sphinx`", ours, _first_pass(work, _AN4, "test"))
+
+
+def rescore_libri(work: Path) -> Iterator[Row]:
+    """The main job on `libri-sphinx`, beside PocketSphinx decoding the same audio."""
+    inputs = "--lattice", _LIBRI_LATTICES / "test", "--audio", _LIBRI, "--lm", "en-us"
+    ours = run(*RESCORE, *inputs, "--out", work / "libri", "-i", work / "libri.trn", repeats=2)
+    yield _share("rescore, `libri-sphinx`", ours, _first_pass(work, _LIBRI, "test"))
+
+
+def start(work: Path) -> Iterator[Row]:
+    """One short utterance, `--help`, and the first run, which compiles."""
+    lattices, recordings = find_lattices(_LIBRI_LATTICES / "test"), find_audio(_LIBRI)
+    name = min(lattices, key=lambda n: abs(soundfile.info(recordings[n].audio.path).duration - 5))
+    lattice, audio = lattices[name], recordings[name].audio.path
+    command = *RESCORE, "--lattice", lattice, "--audio", audio, "--out", work / "one.lat"
+    title = f"rescore, one utterance of {soundfile.info(audio).duration:.1f} s"
+    yield Row(title, run(*command, cores=2, repeats=3))
+    yield Row(f"{title}, `--lm en-us`", run(*command, "--lm", "en-us", cores=2, repeats=3))
+    yield Row("`--help`", run(*RESCORE, "--help", repeats=5))
+    with TemporaryDirectory() as empty:
+        yield Row(f"{title}, first run", run("env", f"NUMBA_CACHE_DIR={empty}", *command, cores=2))
+
+
+def long_recording(work: Path) -> Iterator[Row]:
+    """One lattice for six minutes of speech, and one for an hour."""
+    recordings = find_audio(_LIBRI)
+    parts = [
+        (read_lattice(path), read_audio(recordings[name].audio, _RATE))
+        for name, path in find_lattices(_LIBRI_LATTICES / "test").items()
+    ]
+    for minutes in (6, 60):
+        lengths = np.cumsum([len(samples) for _, samples in parts * 3])
+        lattice, samples = _joined(
+            (parts * 3)[: np.searchsorted(lengths, minutes * 60 * _RATE) + 1]
+        )
+        write_lattice(path := work / "long.lat", lattice)
+        soundfile.write(path.with_suffix(".wav"), samples, _RATE)
+        ours = run(*RESCORE, "--lattice", path, "--out", work / "long-out.lat", cores=2)
+        yield Row(f"rescore, one utterance of {minutes} min, {lattice.n_arcs:,} links", ours)
+
+
+def train_large(work: Path) -> Iterator[Row]:
+    """Training on 30 hours: LibriSpeech's training speech under eight names. Takes a long while."""
+    said, recordings = read_transcripts(_LIBRI / "train.trn"), find_audio(_LIBRI)
+    names = {f"{name}-{copy}": name for name in said for copy in range(8)}
+    write_transcripts(
+        reference := work / "large.trn", {new: said[old] for new, old in names.items()}
+    )
+    lines = (f"{new}={recordings[old].audio.path}\n" for new, old in names.items())
+    (script := work / "large.scp").write_text("".join(lines))
+    inputs = "-S", script, "--ref", reference, "--dict", "en-us"
+    yield Row(
+        "train, 30 hours", run(*RESCORE, "train", *inputs, "--out", work / "large.model", cores=2)
+    )
+
+
+def _train_and_tune(work: Path) -> tuple[Measurement, Measurement]:
+    audio, model = ("--audio", _AN4 / "wav"), work / "an4.model"
+    data = "--ref", _AN4 / "train.trn", "--dict", _AN4_MODELS[0]
+    dev = "--lattice", _AN4_LATTICES / "dev", "--ref", _AN4 / "dev.trn", "-e", "O", "OH"
+    return (
+        run(*RESCORE, "train", *audio, *data, "--out", model, cores=2),
+        run(
+            *RESCORE, "tune", *audio, *dev, "--model", model, "--out", work / "tuned.model", cores=2
+        ),
+    )
+
+
+def _first_pass(work: Path, corpus: Path, part: str) -> Measurement:
+    recordings, listed = find_audio(corpus), work / "first-pass.list"
+    names = read_transcripts(corpus / f"{part}.trn")
+    listed.write_text("".join(f"{recordings[name].audio.path}\n" for name in names))
+    return run(sys.executable, "-c", _FIRST_PASS, listed, *(_AN4_MODELS if corpus == _AN4 else ()))
+
+
+def _share(title: str, ours: Measurement, theirs: Measurement, wall: bool = False) -> Row:
+    share = (ours.seconds if wall else ours.cpu_seconds) / theirs.cpu_seconds
+    return Row(title, ours, "PocketSphinx's first pass", theirs, note=f"{share:.0%} of its time")
+
+
+def _joined(parts: list[tuple[Lattice, np.ndarray]]) -> tuple[Lattice, np.ndarray]:
+    """Lay utterances end to end."""
+    lattices, recordings = zip(*parts, strict=True)
+    starts = np.cumsum([0, *map(len, recordings)]) / _RATE
+    vocabulary = {word: None for lattice in lattices for word in lattice.vocabulary}
+    index = {word: number for number, word in enumerate(vocabulary)}
+    times = [each.times[:-1] + start for each, start in zip(lattices, starts, strict=False)]
+    words = [np.array([*map(index.get, each.vocabulary)])[each.word] for each in lattices]
+    source, target = end_to_end(lattices)
+    lattice = replace(
+        lattices[0],
+        times=np.concatenate([*times, starts[-1:]]),
+        source=source,
+        target=target,
+        word=np.concatenate(words),
+        variant=np.concatenate([each.variant for each in lattices]),
+        vocabulary=tuple(vocabulary),
+        scores={
+            n: np.concatenate([each.scores[n] for each in lattices]) for n in lattices[0].scores
+        },
+    )
+    return lattice, np.concatenate(recordings)
+
+
+JOBS = {
+    "train": train,
+    "rescore-an4": rescore_an4,
+    "rescore-libri": rescore_libri,
+    "start": start,
+    "long-recording": long_recording,
+    "train-large": train_large,
+}

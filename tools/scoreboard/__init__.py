@@ -1,0 +1,1 @@
+"""Word error on the frozen benchmarks: `python -m tools.scoreboard`."""

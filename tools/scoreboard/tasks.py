@@ -1,0 +1,123 @@
+"""The benchmarks, and the steps of running one. Each step keeps its file in the work folder."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from rescorer import Weighting, rescore_files, save_model, score_files, train, tune
+from rescorer.evaluation.alignment import Rules
+from rescorer.evaluation.edits import SCLITE
+from rescorer.evaluation.scoring import Comparison
+from tools.benchmark.measure import SHARED
+
+AN4, LIBRISPEECH, BENCHMARKS = (
+    SHARED / name for name in ("corpora/an4", "corpora/librispeech", "benchmarks")
+)
+
+Table: TypeAlias = Iterator[Sequence[str]]
+"""A heading, then rows."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """The arguments of `rescore train`, and a name for the model."""
+
+    name: str = "an4"
+    audio: Path = AN4 / "wav"
+    reference: Path = AN4 / "train.trn"
+    dictionary: Path = AN4 / "etc/an4.dic"
+    noise: str | Path | None = None
+
+    def model(self, work: Path) -> Path:
+        if not (path := work / f"{self.name}.model").exists():
+            save_model(
+                train(self.audio, self.reference, self.dictionary, noise=self.noise).model, path
+            )
+        return path
+
+
+@dataclass(frozen=True)
+class Task:
+    """`lattices` holds `dev`, `test` and `test.first-pass.trn`; `corpus` holds the references."""
+
+    name: str
+    lattices: Path
+    audio: Path = AN4 / "wav"
+    training: Training | None = Training()
+    corpus: Path = AN4
+    lm: str | None = None
+
+    @property
+    def rules(self) -> Rules:
+        return Rules((("O", "OH"),) if self.corpus == AN4 else (), SCLITE)
+
+    def tuned(self, work: Path, scorers: Sequence[str] | None = None) -> Path:
+        """A model tuned on the development lattices."""
+        label = "default" if scorers is None else "+".join(scorers) or "none"
+        if not (path := work / f"{self.name}.{label}.model").exists():
+            result = tune(
+                self.training and self.training.model(work),
+                self.lattices / "dev",
+                self.corpus / "dev.trn",
+                audio=self.audio,
+                weighting=Weighting(self.lm),
+                equivalents=self.rules.equivalences,
+                scorers=scorers,
+            )
+            save_model(result.model, path)
+        return path
+
+    def default(self, work: Path) -> Path | None:
+        """The model that the benchmark's rules prescribe: tuned, or else the packaged one."""
+        return self.training and self.tuned(work)
+
+    def test(self, work: Path, model: Path | None, *, mbr: bool = False) -> Comparison:
+        """Rescore the test lattices, and compare with the recognizer's own one-best."""
+        best, weighting = work / f"{self.name}.ctm", Weighting(self.lm)
+        summary = rescore_files(
+            self.lattices / "test",
+            audio=self.audio,
+            model=model,
+            weighting=weighting,
+            one_best=best,
+            mbr=mbr,
+        )
+        if summary.failures:
+            raise RuntimeError(summary.failures[0])
+        return self.score(best)
+
+    def score(self, best: Path) -> Comparison:
+        first = self.lattices / "test.first-pass.trn"
+        return score_files(self.corpus / "test.trn", best, first, rules=self.rules)
+
+
+SPHINX = Task("an4-sphinx", BENCHMARKS / "an4-sphinx")
+HTK = Task("an4-htk", BENCHMARKS / "an4-htk")
+NOISY = Task(
+    "an4-noisy",
+    BENCHMARKS / "an4-noisy",
+    BENCHMARKS / "an4-noisy/audio",
+    Training("an4-white", noise="white"),
+)
+LIBRI = Task(
+    "libri-sphinx", BENCHMARKS / "libri-sphinx", LIBRISPEECH / "audio", None, LIBRISPEECH, "en-us"
+)
+
+
+def error(result: Comparison) -> str:
+    return f"{result.system.counts.error_rate:.1f}"
+
+
+def before_and_after(result: Comparison) -> list[str]:
+    """The cells under `CHANGE`."""
+    first, change = result.baseline.counts.error_rate, result.difference
+    return [
+        f"{first:.1f}",
+        f"**{error(result)}**",
+        f"{change.points:+.1f} ({change.low:+.1f} to {change.high:+.1f})",
+        f"{change.points / first:+.0%}",
+    ]
+
+
+CHANGE = ("First pass", "Rescored", "Difference (95% interval)", "Relative")
