@@ -103,14 +103,14 @@ def train(
     data = replace(data, pairs=np.array([[models.index[p] for p in pair] for pair in usable]))
     if STATE in classes:
         announce("alignment")
-        data = _realigned(data, corpus)
+        data = _realigned(data, corpus, StateScorer.train(data, rough=True))
     twins = [] if source is None else [name for name in classes if name not in FOR_NOISE]
-    trained = _train_scorers({n: classes[n] for n in twins or classes}, data, announce)
+    trained = _train_scorers({n: classes[n] for n in twins or classes}, data, corpus, announce)
     noisy = {}
     if source is not None:
         announce("noise")
         data = replace(data, examples=with_noise(data.examples, corpus.front_end, source, seed))
-        noisy = _train_scorers(classes, data, lambda name: announce(f"{name} in noise"))
+        noisy = _train_scorers(classes, data, corpus, lambda name: announce(f"{name} in noise"))
         trained = noisy | trained
 
     weights = default_weights({name: trained[name] for name in names if trained[name].weight})
@@ -136,19 +136,23 @@ def train(
 
 
 def _train_scorers(
-    classes: Mapping[str, type[Scorer]], data: TrainingSet, announce: Callable[[str], None]
+    classes: Mapping[str, type[Scorer]],
+    data: TrainingSet,
+    corpus: Corpus,
+    announce: Callable[[str], None],
 ) -> dict[str, Scorer]:
     data = replace(data, phone_models=refit_aligner(data.examples, data.phone_models))
     trained = {}
     for name, kind in classes.items():
         announce(name)
-        trained[name] = kind.train(data)
+        trained[name] = scorer = kind.train(data)
+        if isinstance(scorer, StateScorer):
+            data = _realigned(data, corpus, scorer)
     return trained
 
 
-def _realigned(data: TrainingSet, corpus: Corpus) -> TrainingSet:
-    """Let a quickly trained state scorer move the monophones' boundaries."""
-    scorer = StateScorer.train(data, rough=True)
+def _realigned(data: TrainingSet, corpus: Corpus, scorer: StateScorer) -> TrainingSet:
+    """Let a state scorer place the boundaries, as it will on lattices."""
 
     def realign(example: Example, speech: Speech) -> Example:
         scores = scorer.frame_scores(example.versions[0])

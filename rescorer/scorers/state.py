@@ -24,7 +24,7 @@ _BLOCK = 8192
 
 _BATCH = 512
 _FEWEST_STEPS = 300
-_PASSES = 10
+_PASSES = 20
 _MAX_SHOWN = 16_000_000  # Frames that training looks at in all, and so a bound on its time.
 _POOL = 1_500_000  # Frames that are shuffled together, and so a bound on its memory.
 _PAUSE_SHARE = 1 / 3
@@ -56,7 +56,7 @@ class StateScorer(TrellisScorer):
         steps = int(min(_PASSES * counts.sum(), _MAX_SHOWN)) // _BATCH
         size = 256 * int(np.clip(frames / 50_000, 2, 12))
         if rough:
-            steps, size = steps // 4, min(size, 1024)
+            steps, size = steps // 7, min(size, 1024)
         shape = (80, size, 96) if size <= 1024 else (128, size, 192)
         sample = next(_batches(data.examples, labels, 50_000, rng))
         batches = _batches(data.examples, labels, _BATCH, rng)

@@ -4,7 +4,7 @@ An exact SVM on a million frames would keep most of them as support vectors. Her
 fixed, and gradient descent moves them, together with the metric inside the kernel.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -94,7 +94,9 @@ def fit_softmax(
     variances, axes = np.linalg.eigh(np.cov(x.T))
     whitening = np.float32(axes / np.sqrt(variances + _RIDGE * variances.mean() + 1e-6))
     machine = _initial((x - mean) @ whitening, labels, priors, shape, rng)
-    _descend(machine, (((x - mean) @ whitening, labels) for x, labels in batches), steps)
+    _descend(
+        machine, lambda x, labels: machine.gradient((x - mean) @ whitening, labels), batches, steps
+    )
     projection = whitening @ machine.projection
     return replace(machine, projection=projection, vectors=machine.vectors + mean @ projection)
 
@@ -119,7 +121,12 @@ def _initial(
     return KernelSoftmax(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
 
-def _descend(machine: KernelSoftmax, batches: Iterable[tuple[Floats, Ints]], steps: int) -> None:
+def _descend(
+    machine: KernelSoftmax,
+    gradient: Callable[[Floats, Ints], list[Floats]],
+    batches: Iterable[tuple[Floats, Ints]],
+    steps: int,
+) -> None:
     """Improve the machine in place by Adam, on the first `steps` batches of rows and labels."""
     parameters = [getattr(machine, field.name).ravel() for field in fields(machine)]
     moments = [np.zeros((2, len(values)), np.float32) for values in parameters]
@@ -128,7 +135,7 @@ def _descend(machine: KernelSoftmax, batches: Iterable[tuple[Floats, Ints]], ste
     with thread_pool() as spread:
         for step, (x, labels) in zip(range(steps), batches, strict=False):
             shards = np.array_split(x, _SHARDS), np.array_split(labels, _SHARDS)
-            one, other = spread(machine.gradient, *shards)
+            one, other = spread(gradient, *shards)
             pace = _RATE * min((step + 1) / _WARM_UP, 1) * (1 - step / steps)
             for values, a, b, (mean, square), rate, decay in zip(
                 parameters, one, other, moments, rates, decays, strict=True
