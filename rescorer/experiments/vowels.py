@@ -1,9 +1,11 @@
 """The frame-level paper's experiment on Deterding's vowels."""
 
 import csv
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 
 from rescorer.arrays import Floats, Ints
@@ -60,7 +62,10 @@ def vowel_experiment(train: Vowels, test: Vowels, progress: Progress = str) -> l
     progress("classifying vowels")
 
     def error(model: Any) -> float:
-        return 100 * (1 - float(model.fit(train.x, train.labels).score(test.x, test.labels)))
+        # The paper's polynomials of raw features strain float32, by about 0.01 in a decision.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model.fit(train.x, train.labels)
+        return 100 * (1 - float(model.score(test.x, test.labels)))
 
     papers: list[list[Cell]] = []
     for order, gamma, papers_rbf, papers_polynomial in _SETTINGS:
