@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rescorer.batch.tasks import Batch as Batch
     from rescorer.errors import RescoreError as RescoreError
     from rescorer.formats.slf.reader import read_lattice as read_lattice
     from rescorer.formats.slf.writer import write_lattice as write_lattice
@@ -20,14 +21,13 @@ if TYPE_CHECKING:
     from rescorer.pipeline.rescore import rescore_files as rescore_files
     from rescorer.pipeline.rescorer import Rescorer as Rescorer
     from rescorer.pipeline.score import score_files as score_files
-    from rescorer.pipeline.tasks import Batch as Batch
     from rescorer.pipeline.train import train as train
     from rescorer.pipeline.tune import tune as tune
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Batch": "pipeline.tasks",
+    "Batch": "batch.tasks",
     "Lattice": "lattice.graph",
     "Model": "pipeline.model",
     "RescoreError": "errors",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from rescorer.pipeline.tasks import Summary
+    from rescorer.batch.tasks import Summary
 
 MAX_JOBS = 1024
 
@@ -51,7 +51,7 @@ def batch_options(command: Callable[..., Any]) -> Callable[..., Any]:
         resume: bool,
         **others: Any,
     ) -> Any:
-        from rescorer.pipeline.tasks import Batch
+        from rescorer.batch.tasks import Batch
 
         batch = Batch(jobs, shard or (1, 1), scheduler, resume, verbose=True)
         return command(*args, batch=batch, **others)

@@ -9,7 +9,7 @@ from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
 
 if TYPE_CHECKING:
-    from rescorer.pipeline.tasks import Batch
+    from rescorer.batch.tasks import Batch
 
 _POSITIVE = options.Finite(min=0, min_open=True)
 

@@ -13,7 +13,7 @@ from rescorer.cli.config import accept_config
 from rescorer.errors import RescoreError
 
 if TYPE_CHECKING:
-    from rescorer.pipeline.tasks import Batch
+    from rescorer.batch.tasks import Batch
 
 SUBCOMMANDS = ("demo", "train", "tune", "score", "confusions", "classify", "decode", "lattice")
 

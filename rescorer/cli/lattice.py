@@ -10,8 +10,8 @@ from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
 
 if TYPE_CHECKING:
+    from rescorer.batch.tasks import Batch
     from rescorer.pipeline.operations import Operation
-    from rescorer.pipeline.tasks import Batch
 
 _STDOUT = "-"
 

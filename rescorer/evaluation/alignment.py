@@ -7,8 +7,8 @@ from itertools import chain
 
 import numpy as np
 
-from rescorer.arrays import Ints
-from rescorer.evaluation.edits import GAP, HRESULTS, Sequences, Weights, bounds_of, edit_columns
+from rescorer.arrays import Ints, offsets_of
+from rescorer.evaluation.edits import GAP, HRESULTS, Sequences, Weights, edit_columns
 from rescorer.words import fold, is_marker, without_variant
 
 IGNORED = "???"
@@ -64,7 +64,7 @@ class Vocabulary(dict[str, int]):
 
     def encode(self, strings: Sequence[Sequence[str]]) -> Sequences:
         """Return the codes of the words that count."""
-        bounds = bounds_of(np.fromiter(map(len, strings), np.int64, len(strings)))
+        bounds = offsets_of(np.fromiter(map(len, strings), np.int64, len(strings)))
         words = chain.from_iterable(strings)
         codes = np.fromiter(map(self.__getitem__, words), np.int32, bounds[-1])
         left_out = np.flatnonzero(codes == GAP)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rescorer.arrays import Bools, Ints
+from rescorer.arrays import Ints, offsets_of
 from rescorer.errors import RescoreError
 
 GAP = -1
@@ -54,7 +54,7 @@ class Sequences:
     def take(self, chosen: Ints) -> "Sequences":
         """Return the chosen sequences, in the order given."""
         lengths = self.lengths[chosen]
-        bounds = bounds_of(lengths)
+        bounds = offsets_of(lengths)
         places = np.repeat(self.bounds[chosen] - bounds[:-1], lengths) + np.arange(bounds[-1])
         return Sequences(self.codes[places], bounds)
 
@@ -63,11 +63,6 @@ class Sequences:
         starts = self.bounds[chosen]
         longest = (self.bounds[chosen + 1] - starts).max()
         return self.codes.take(starts + np.arange(longest)[:, None], mode="clip")
-
-
-def bounds_of(lengths: Ints | Bools) -> Ints:
-    """Return where each of some runs starts, and where the last one ends."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
 def edit_columns(
@@ -95,7 +90,7 @@ def edit_columns(
         traced.append(paths[used])
         done += len(chosen)
 
-    restored = Sequences(np.concatenate(traced), bounds_of(lengths[order])).take(np.argsort(order))
+    restored = Sequences(np.concatenate(traced), offsets_of(lengths[order])).take(np.argsort(order))
     moves = restored.codes
     deletion, insertion = weights.gap_moves
     reference, hypothesis = np.full((2, len(moves)), GAP, np.int32)
@@ -120,7 +115,7 @@ def _fill(
         )
     diagonals = np.arange(n + m + 1)
     first = np.maximum(0, diagonals - m)
-    starts = bounds_of(np.minimum(n, diagonals) - first + 1)
+    starts = offsets_of(np.minimum(n, diagonals) - first + 1)
     offsets = starts[:-1] - first
     table = np.empty((starts[-1], batch), np.uint8)
     deletion, insertion = weights.gap_moves

@@ -12,9 +12,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats, Ints
+from rescorer.arrays import Bools, Floats, Ints, offsets_of
 from rescorer.evaluation.alignment import HIT, Alignment
-from rescorer.evaluation.edits import GAP, HRESULTS, Sequences, bounds_of, edit_columns
+from rescorer.evaluation.edits import GAP, HRESULTS, Sequences, edit_columns
 from rescorer.phones import base_phone, is_silence, is_vowel, phone_class
 from rescorer.words import fold
 
@@ -60,7 +60,7 @@ def align_phones(words: Alignment, dictionary: Pronunciations | None) -> PhoneAl
     )
     origin = np.maximum(said_in, heard_in)
     order = np.argsort(runs[origin], kind="stable")
-    bounds = bounds_of(np.bincount(words.owners[origin], minlength=len(words.bounds) - 1))
+    bounds = offsets_of(np.bincount(words.owners[origin], minlength=len(words.bounds) - 1))
     return PhoneAlignment(
         Alignment(lexicon.phones, said[order], heard[order], bounds),
         said_in[order],
@@ -95,10 +95,10 @@ class _Lexicon:
         ]
         self.phones = tuple(codes)
         self.choices = np.array([len(each) for each in known], np.int64)
-        self.firsts = bounds_of(self.choices)
+        self.firsts = offsets_of(self.choices)
         self.spelled = Sequences(
             np.fromiter(chain.from_iterable(spelled), np.int32),
-            bounds_of(np.array([len(each) for each in spelled], np.int64)),
+            offsets_of(np.array([len(each) for each in spelled], np.int64)),
         )
 
     def costs(self) -> Ints:
@@ -122,14 +122,14 @@ def _align_runs(
     for code, pick in zip(codes[trials.codes].T, picks.T, strict=True):
         there = code != GAP
         spelled = lexicon.spelled.take(lexicon.firsts[code[there]] + pick[there])
-        sides.append(Sequences(spelled.codes, spelled.bounds[bounds_of(there)[trials.bounds]]))
+        sides.append(Sequences(spelled.codes, spelled.bounds[offsets_of(there)[trials.bounds]]))
         origins.append(np.repeat(columns[trials.codes[there]], spelled.lengths))
 
     costs = lexicon.costs()
     said, heard, bounds = edit_columns(sides[0], sides[1], HRESULTS, costs)
     said_in, heard_in = np.full((2, len(said)), GAP)
     said_in[said != GAP], heard_in[heard != GAP] = origins
-    ranked = np.lexsort((np.diff(bounds_of(costs[said, heard])[bounds]), run_of))
+    ranked = np.lexsort((np.diff(offsets_of(costs[said, heard])[bounds]), run_of))
     cheapest = ranked[np.searchsorted(run_of, np.arange(len(runs.lengths)))]
     kept = Sequences(np.arange(len(said)), bounds).take(cheapest).codes
     return said[kept], heard[kept], said_in[kept], heard_in[kept]
@@ -151,5 +151,5 @@ def _trials(runs: Sequences, choices: Ints) -> tuple[Ints, Sequences, Ints]:
     strides = combinations(bits[:-1].reshape(-1, 2) - np.repeat(edges[:-1], runs.lengths)[:, None])
     run_of = np.repeat(np.arange(len(counts)), counts)
     trials = runs.take(run_of)
-    number = np.repeat(np.arange(len(run_of)) - bounds_of(counts)[run_of], trials.lengths)
+    number = np.repeat(np.arange(len(run_of)) - offsets_of(counts)[run_of], trials.lengths)
     return run_of, trials, number[:, None] // strides[trials.codes] % choices[trials.codes]

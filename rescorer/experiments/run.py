@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rescorer.batch.outputs import output_in, protect_inputs
 from rescorer.errors import RescoreError
 from rescorer.experiments.corpus import Corpus, Progress
 from rescorer.experiments.frames import frame_experiment
@@ -17,7 +18,6 @@ from rescorer.formats.files import PathLike, write_file
 from rescorer.formats.noises import read_noise
 from rescorer.formats.pairs import read_pairs
 from rescorer.formats.utterances import find_audio
-from rescorer.pipeline.outputs import output_in, protect_inputs
 
 ON_A_CORPUS = ("regions", "frames", "noise")
 RESULTS = "results.md"

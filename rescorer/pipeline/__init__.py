@@ -1,1 +1,1 @@
-"""The jobs behind the commands: train, tune, rescore and their batches."""
+"""The jobs behind the commands: train, tune, rescore and decode."""

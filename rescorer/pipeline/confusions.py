@@ -10,6 +10,7 @@ import numpy as np
 import soundfile
 
 from rescorer.arrays import Seconds
+from rescorer.batch.outputs import protect_inputs
 from rescorer.errors import RescoreError
 from rescorer.evaluation.alignment import DEFAULT_RULES, Rules
 from rescorer.evaluation.analysis import Analysis
@@ -22,7 +23,6 @@ from rescorer.formats.files import STANDARD_STREAM, PathLike, write_file
 from rescorer.formats.pairs import write_pairs
 from rescorer.formats.speakers import find_speakers
 from rescorer.formats.utterances import Utterance, find_audio
-from rescorer.pipeline.outputs import protect_inputs
 from rescorer.pipeline.score import score_files
 from rescorer.report import exports, summary
 from rescorer.report.examples import Clip

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from rescorer.batch.outputs import output_in
+from rescorer.batch.runner import run_batch
+from rescorer.batch.tasks import Batch, Result, Summary, Task, Worker
 from rescorer.errors import RescoreError
 from rescorer.formats.audio import read_audio
 from rescorer.formats.files import STANDARD_STREAM, PathLike
@@ -16,10 +19,7 @@ from rescorer.formats.utterances import Utterance, find_audio
 from rescorer.lattice.consensus import confidences
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, path_words
-from rescorer.pipeline.batch import run_batch
 from rescorer.pipeline.first_pass import Engine, FirstPass
-from rescorer.pipeline.outputs import output_in
-from rescorer.pipeline.tasks import Batch, Result, Summary, Task, Worker
 from rescorer.words import Word
 
 SECONDS, ARCS = "seconds", "arcs"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Development:
     rules: Rules
 
     def __getitem__(self, chosen: Bools) -> "Development":
-        return replace(self, trials=[self.trials[i] for i in np.flatnonzero(chosen)])
+        return replace(self, trials=list(compress(self.trials, chosen)))
 
     def fit(self, prior: Weights) -> tuple[Weights, float]:
         """The weights near `prior` with the fewest expected errors, and that penalised number.

@@ -8,6 +8,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from rescorer.batch.outputs import output_in, protect_inputs
+from rescorer.batch.runner import run_batch
+from rescorer.batch.tasks import Batch, Result, Summary, Task, Worker
 from rescorer.errors import RescoreError
 from rescorer.formats.files import STANDARD_STREAM, PathLike, write_file
 from rescorer.formats.lm.reader import read_lm
@@ -18,10 +21,7 @@ from rescorer.formats.transcripts import transcript_ending
 from rescorer.formats.utterances import Utterance, find_lattices
 from rescorer.lattice.expansion import apply_lm, unknown_words
 from rescorer.lattice.graph import Lattice
-from rescorer.pipeline.batch import run_batch
 from rescorer.pipeline.operations import Operation, Outcome, Wanted
-from rescorer.pipeline.outputs import output_in, protect_inputs
-from rescorer.pipeline.tasks import Batch, Result, Summary, Task, Worker
 
 UNKNOWN_TO_LM = "unknown to the LM"
 

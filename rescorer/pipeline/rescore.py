@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from rescorer.batch.tasks import Batch, Summary
 from rescorer.errors import RescoreError
 from rescorer.formats.audio import Audio
 from rescorer.formats.files import PathLike
@@ -15,7 +16,6 @@ from rescorer.pipeline.lattices import Weighting, process_lattices
 from rescorer.pipeline.model import PACKAGED
 from rescorer.pipeline.operations import Operation, Outcome, Wanted
 from rescorer.pipeline.rescorer import Rescorer
-from rescorer.pipeline.tasks import Batch, Summary
 from rescorer.words import fold
 
 CHANGED, UNKNOWN_WORDS = "changed", "unknown words"

@@ -73,7 +73,7 @@ class Risk:
 
         def penalised(steps: Floats) -> tuple[float, Floats]:
             errors, gradient = self(prior + steps * spread)
-            return errors + steps @ steps, gradient * spread + 2 * steps
+            return errors + float(steps @ steps), gradient * spread + 2 * steps
 
         bounds = [(low, None) for low in (least - prior) / np.maximum(spread, 1e-12)]
         options = {"ftol": 2e-5, "maxiter": 50}

@@ -99,7 +99,11 @@ def train(
     corpus, examples = align_corpus(corpus, models)
     data = TrainingSet(models, examples, np.zeros((0, 2), int), seed)
     usable = [pair[:2] for pair in chosen if {*pair[:2]} <= models.index.keys()]
-    usable = usable or [pair[:2] for pair in aligner_pairs(data)] or [models.phones[1:3]]
+    usable = (
+        usable
+        or [pair[:2] for pair in aligner_pairs(data)]
+        or [(models.phones[1], models.phones[2])]
+    )
     data = replace(data, pairs=np.array([[models.index[p] for p in pair] for pair in usable]))
     if STATE in classes:
         announce("alignment")

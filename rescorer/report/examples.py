@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rescorer.arrays import Ints, Seconds
+from rescorer.arrays import Ints, Seconds, offsets_of
 from rescorer.evaluation.alignment import HIT
 from rescorer.evaluation.analysis import Analysis, Confusion, error_columns
-from rescorer.evaluation.edits import GAP, bounds_of
+from rescorer.evaluation.edits import GAP
 
 _EXAMPLES = 4
 _CONTEXT_WORDS = 4
@@ -98,7 +98,7 @@ class Examples:
 
     @cached_property
     def _heard_before(self) -> Ints:
-        return bounds_of(self._words.hypothesis != GAP)
+        return offsets_of(self._words.hypothesis != GAP)
 
     def _clip(self, place: int, focus: Sequence[int]) -> Clip:
         """The recognised words' own times. A deleted word is heard with its two neighbours."""

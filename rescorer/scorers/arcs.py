@@ -90,14 +90,18 @@ def _segments(
     size, unset = cuts.max() + 2, np.zeros(len(one), bool)
     by_cut = np.bincount(cuts[cuts != NO_CUT], posterior[cuts != NO_CUT], size)
     segments = Segments(
-        *(column[one] for column in (pieces.phone, pieces.start, pieces.end, left, right)),
+        pieces.phone[one],
+        pieces.start[one],
+        pieces.end[one],
+        left[one],
+        right[one],
         after_vowel=unset,
         before_vowel=unset,
-        posterior=np.bincount(segment, by_cut[pieces.cut], len(one)),
+        posterior=np.bincount(segment, by_cut[pieces.cut], len(one)).astype(float),
     )
 
     def by_arc(values: Floats) -> Floats:
-        return np.bincount(pieces.cut, values[segment], size)[cuts]
+        return np.bincount(pieces.cut, values[segment], size).astype(float)[cuts]
 
     return _in_context(segments, lexicon), by_arc
 

@@ -126,7 +126,7 @@ def _recognizers_phones(lattice: Lattice, lexicon: Lexicon) -> tuple[Bools, Piec
     """The arcs whose `d=` fills their span with phones of our model, and those phones."""
     if (marks := lattice.phones) is None:
         return np.zeros(lattice.n_arcs, bool), Pieces(*np.zeros((4, 0), np.int64))
-    known = [-1 if (phone := lexicon.phone(label)) is None else phone for label in marks.labels]
+    known = [-1 if index is None else index for index in map(lexicon.phone, marks.labels)]
     phone, starts, ends = np.array(known)[marks.label], *to_frames([lattice.starts, lattice.ends])
     arc = np.repeat(np.arange(lattice.n_arcs), np.diff(marks.offsets))
     elapsed = np.concatenate(([0], np.cumsum(marks.durations)))

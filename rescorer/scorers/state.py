@@ -139,7 +139,9 @@ def _batches(
 
 def _disguised(example: Example, labels: Ints, rng: np.random.Generator) -> tuple[Floats, Ints]:
     """One utterance's padded features and labels, as from another speaker in another room."""
-    spectra, origins = disguise(example.versions[rng.integers(len(example.versions))].spectra, rng)
+    spectra, origins = disguise(
+        example.versions[int(rng.integers(len(example.versions)))].spectra, rng
+    )
     padding = np.full(_WINDOW[-1], -1)
     features = _padded(liftered_cepstra(spectra, _CEPSTRA))
     return features, np.concatenate([padding, labels[origins], padding])

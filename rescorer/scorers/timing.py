@@ -12,6 +12,7 @@ This is exact for the best path through any one arc, and close for the others.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -75,7 +76,7 @@ def retime(
     alpha, beta = np.full((2, lattice.n_nodes, 2 * slack + 1), _NEVER)
     alpha[0, slack] = beta[-1, slack] = 0
     found = np.full((4, lattice.n_arcs), _NEVER)
-    shared = (
+    shared: tuple[Any, ...] = (
         *(np.ascontiguousarray(trellis, np.float32), costs, round(chains.blind * _STEPS) * _PLACES),
         *(np.asarray(part, np.int64) for part in (frames, chains.states, chains.offsets)),
         *(np.asarray(part, np.int64) for part in (chains.firsts, chains.counts)),
@@ -122,7 +123,7 @@ def _sweep(
                 column[i + 1] = states[offsets[chain] + (2 * place + 1) * whole // (2 * size)]
             for i in range(size + 1):
                 value[i] = _NEVER
-            leaving = _NEVER
+            leaving = np.int64(_NEVER)
             first = min(max(frames[tail] - step * slack, 0), len(trellis))
             last = min(max(frames[head] + step * slack, 0), len(trellis))
             for time in range(first, last + step, step):

@@ -140,7 +140,7 @@ def _descend(
             for values, a, b, (mean, square), rate, decay in zip(
                 parameters, one, other, moments, rates, decays, strict=True
             ):
-                _adam(values, a.ravel(), b.ravel(), mean, square, *np.float32([pace * rate, decay]))
+                _adam(values, a.ravel(), b.ravel(), mean, square, float(pace * rate), float(decay))
 
 
 def _with_norms(rows: Floats, column: int) -> Floats:
@@ -156,8 +156,9 @@ def _adam(
     values: Floats, a: Floats, b: Floats, mean: Floats, square: Floats, rate: float, decay: float
 ) -> None:
     """One step along the gradient a + b."""
+    step, shrink = np.float32(rate), np.float32(decay)
     for i in range(len(values)):
         gradient = a[i] + b[i]
         mean[i] += np.float32(0.1) * (gradient - mean[i])
         square[i] += np.float32(0.01) * (gradient * gradient + np.float32(1e-12) - square[i])
-        values[i] -= rate * (mean[i] / np.sqrt(square[i]) + decay * values[i])
+        values[i] -= step * (mean[i] / np.sqrt(square[i]) + shrink * values[i])

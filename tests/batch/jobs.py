@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_info
 
+from rescorer.batch.runner import run_batch
+from rescorer.batch.tasks import Batch, Result, Task
 from rescorer.errors import RescoreError
 from rescorer.formats.files import replacing, write_file
-from rescorer.pipeline.batch import run_batch
-from rescorer.pipeline.tasks import Batch, Result, Task
 from rescorer.words import Word
 
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from rescorer.batch.runner import run_batch
+from rescorer.batch.tasks import Batch, Task
 from rescorer.errors import RescoreError
-from rescorer.pipeline.batch import run_batch
-from rescorer.pipeline.tasks import Batch, Task
 from tests.batch.jobs import Job, say_name
 
 ROOT = Path(__file__).parents[2]

@@ -6,12 +6,12 @@ import click
 import pytest
 from click.testing import CliRunner
 
+from rescorer.batch.outputs import output_in, protect_inputs
+from rescorer.batch.runner import run_batch
+from rescorer.batch.tasks import Batch, Summary, Task
 from rescorer.cli.batch_options import batch_options, close_batch
 from rescorer.errors import RescoreError
 from rescorer.formats.files import read_text
-from rescorer.pipeline.batch import run_batch
-from rescorer.pipeline.outputs import output_in, protect_inputs
-from rescorer.pipeline.tasks import Batch, Summary, Task
 from tests.batch.jobs import Job
 
 TEXTS = [f"word{number}" for number in range(40)]

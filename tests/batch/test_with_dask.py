@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from rescorer.batch import cluster
+from rescorer.batch.runner import run_batch
+from rescorer.batch.tasks import Batch, Task
 from rescorer.errors import RescoreError
 from rescorer.formats.files import read_text
-from rescorer.pipeline import cluster
-from rescorer.pipeline.batch import run_batch
-from rescorer.pipeline.tasks import Batch, Task
 from tests.batch.jobs import Job
 
 distributed = pytest.importorskip("distributed")

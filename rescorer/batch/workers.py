@@ -20,8 +20,8 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from rescorer.batch.tasks import Result, Setup, Task, Worker, attempt, lost
 from rescorer.errors import RescoreError
-from rescorer.pipeline.tasks import Result, Setup, Task, Worker, attempt, lost
 
 MAX_DEATHS = 3
 _HOPELESS_DEATHS = 10

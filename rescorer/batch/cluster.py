@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rescorer.batch.tasks import Result, Setup, Task, attempt, lost
+from rescorer.batch.workers import hold_to_one_thread
 from rescorer.errors import RescoreError
-from rescorer.pipeline.tasks import Result, Setup, Task, attempt, lost
-from rescorer.pipeline.workers import hold_to_one_thread
 
 _CHUNKS = 2000  # Enough to keep a large cluster busy, and few enough for its scheduler.
 _MAX_CHUNK = 64

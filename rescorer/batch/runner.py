@@ -9,13 +9,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from rescorer.batch.journal import Journal
+from rescorer.batch.outputs import protect_inputs
+from rescorer.batch.tasks import Batch, Result, Setup, Summary, Task
+from rescorer.batch.workers import available_cores, run_locally
 from rescorer.errors import RescoreError
 from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.transcripts import format_transcript, transcript_ending, write_formatted
-from rescorer.pipeline.journal import Journal
-from rescorer.pipeline.outputs import protect_inputs
-from rescorer.pipeline.tasks import Batch, Result, Setup, Summary, Task
-from rescorer.pipeline.workers import available_cores, run_locally
 
 
 def run_batch(
@@ -108,7 +108,7 @@ def _run(
 ) -> Generator[tuple[int, Result], None, None]:
     if batch.scheduler is None:
         return run_locally(setup, tasks, batch.jobs or available_cores())
-    from rescorer.pipeline.cluster import run_on_cluster
+    from rescorer.batch.cluster import run_on_cluster
 
     return run_on_cluster(setup, tasks, batch.scheduler)
 

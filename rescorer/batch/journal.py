@@ -16,10 +16,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rescorer.batch.outputs import file_status
+from rescorer.batch.tasks import Result, Setup, Task
 from rescorer.errors import RescoreError
 from rescorer.formats.files import STANDARD_STREAM, PathLike
-from rescorer.pipeline.outputs import file_status
-from rescorer.pipeline.tasks import Result, Setup, Task
 from rescorer.words import Word
 
 _JOURNALS = ".rescore-*.resume"
