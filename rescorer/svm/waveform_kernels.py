@@ -19,6 +19,7 @@ from rescorer.jit import vectorised
 from rescorer.svm.kernels import Even, InnerProductKernel, Kernel, Polynomial
 
 _TILE_ROWS, _TILE_COLUMNS = 56, 64  # All of a tile stays in the cache.
+_STRIP_ROWS = 8 * _TILE_ROWS
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,11 @@ class ShiftInvariant(Kernel):
         if not self.shifts:
             return self.base.gram(a, b, out)
         out = np.empty((len(a), len(b)), np.float32) if out is None else out
+        for top in range(0, len(a), _STRIP_ROWS):
+            self._fill(a[top : top + _STRIP_ROWS], b, out[top : top + _STRIP_ROWS])
+        return out
+
+    def _fill(self, a: Floats, b: Floats, out: Floats) -> None:
         reach = 2 * self.shifts
         mean = np.full((reach + 1) ** 2, (reach + 1) ** -2, np.float32)
         tops = {top: self._left(a[top : top + _TILE_ROWS]) for top in range(0, len(a), _TILE_ROWS)}
@@ -74,7 +80,6 @@ class ShiftInvariant(Kernel):
                 products = _slide(lags.reshape(-1, *tile.shape), outside, scales, other_scales)
                 values = self.base.of_products(products).reshape(-1, tile.size)
                 tile[:] = (mean @ values).reshape(tile.shape)
-        return out
 
     def _left(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
         """Return `_parts` for a product's left side. The spectra come as they are and turned by a

@@ -67,7 +67,7 @@ def rows(count, seed=0, width=64):
 
 @pytest.mark.parametrize("kernel", FORMULAS, ids=repr)
 def test_equals_its_formula(kernel):
-    a, b = rows(150), rows(300, seed=1)
+    a, b = rows(500), rows(300, seed=1)
     expected = [[FORMULAS[kernel](x, y) for y in b[::37].astype(float)] for x in a[::21]]
     gram = kernel(a, b)
     assert gram.dtype == np.float32

@@ -63,20 +63,18 @@ def _compare(work: Path, count: int, tests: int) -> Iterator[Row]:
     ours = _measure(sys.executable, "rescorer.svm", "PairwiseSVC", source, repeats=2)
     intelex = os.environ.get("INTELEX_PYTHON", sys.executable)
     found = subprocess.run([intelex, "-c", "import sklearnex"], capture_output=True, check=False)
-    peers = {
-        "scikit-learn": _measure(sys.executable, "sklearn.svm", "SVC", source),
-        "intelex": None if found.returncode else _measure(intelex, "sklearnex.svm", "SVC", source),
-    }
+    peers = {"scikit-learn": (sys.executable, "sklearn.svm"), "intelex": (intelex, "sklearnex.svm")}
     square = np.ones((4096, 4096), np.float32)
     peak = square.size * len(square) / call(lambda: square @ square, _CORES, repeats=3).seconds
     rivals = len(set(labels[:count])) - 1
     rate = tests * ours.vectors * (x.shape[1] + rivals) / ours.deciding.seconds
     training = f"SVM training, {count:,} segments, {_CORES} cores"
     deciding = f"SVM decisions, {tests:,} segments × {ours.vectors:,} vectors, {_CORES} cores"
-    for name, peer in peers.items():
-        if peer is None:
+    for name, (python, module) in peers.items():
+        if name == "intelex" and found.returncode:
             yield Row(training, ours.training, name)
             continue
+        peer = _measure(python, module, "SVC", source)
         gap = float(np.abs(peer.deciding.result - ours.deciding.result).max())
         agree = gap < _TOLERANCE
         yield Row(training, ours.training, name, peer.training, agree, f"within {gap:.4f}")
