@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from rescorer import RescoreError, Rescorer, load_model, save_model
+from rescorer.features.noise import add_noise
 from rescorer.pipeline import model as model_file
 from rescorer.pipeline.model import PACKAGED
 from tests import toy
@@ -33,11 +34,13 @@ def header(path, **changes):
     return json.dumps(json.loads(zipfile.Path(path, "model.json").read_text()) | changes)
 
 
-def test_a_model_of_format_version_1_opens_whole_and_scores_as_it_did():
+@pytest.mark.parametrize("snr_db", [60, 5])
+def test_a_model_of_format_version_1_opens_whole_and_scores_as_it_did(snr_db):
     """Never write this file again: it stands for the models that users have."""
     rescorer, spoken = Rescorer(VERSION_1), toy.speak(900)
-    lattice = rescorer.rescore(toy.sausage(spoken), spoken.samples).lattice
-    expected = json.loads(VERSION_1.with_suffix(".json").read_text())
+    samples = add_noise(spoken.samples, "pink", snr_db, np.random.default_rng(0))
+    lattice = rescorer.rescore(toy.sausage(spoken), samples).lattice
+    expected = json.loads(VERSION_1.with_suffix(".json").read_text())[str(snr_db)]
     assert list(rescorer.model.scorers) == ["state", "segment", "context", "frame", "kernel", "gmm"]
     assert rescorer.model.dictionary["moss"] == (("m", "aa", "s"),)
     assert [word.text for word in rescorer.words(lattice)] == spoken.words
