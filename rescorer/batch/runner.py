@@ -55,13 +55,16 @@ def run_batch(
         closing(_Progress(len(tasks), batch.verbose)) as progress,
     ):
         for task, result in zip(tasks, results, strict=True):
-            if result.error is not None:
-                named = task.name in result.error
-                failures.append(result.error if named else f"{task.name}: {result.error}")
+            error = result.error
+            for name, words in result.transcripts.items():
+                try:
+                    texts += [format_transcript(name, words, ending)] if ending else []
+                except RescoreError as fault:
+                    error = error or str(fault)
+            if error is not None:
+                failures.append(error if task.name in error else f"{task.name}: {error}")
                 progress.say(f"Error: {failures[-1]}")
             counts.update(result.counts)
-            if ending:
-                texts += [format_transcript(*each, ending) for each in result.transcripts.items()]
             if receive is not None:
                 receive(task, result)
             progress.step()
