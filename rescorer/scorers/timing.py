@@ -72,7 +72,8 @@ def retime(
         and 0 <= chains.states.min(initial=0) <= chains.states.max(initial=0) < trellis.shape[1]
     ):
         raise ValueError("the nodes' frames and the chains' states must lie within the trellis")
-    costs = np.rint(others * _STEPS).astype(np.int64) * _PLACES
+    most = -_NEVER / 8 / _UNIT / lattice.n_nodes  # So that no path's sum can pass for _NEVER.
+    costs = np.rint(np.clip(others, -most, most) * _STEPS).astype(np.int64) * _PLACES
     alpha, beta = np.full((2, lattice.n_nodes, 2 * slack + 1), _NEVER)
     alpha[0, slack] = beta[-1, slack] = 0
     found = np.full((4, lattice.n_arcs), _NEVER)
