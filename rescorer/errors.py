@@ -16,6 +16,10 @@ class RescoreError(Exception):
         super().__init__(problem, path, line)
         self.problem, self.path, self.line = problem, path, line
 
+    def within(self, path: str | PathLike[str] | None) -> "RescoreError":
+        """This error, placed in `path` unless it has a place. Algorithms know no files."""
+        return RescoreError(self.problem, self.path or path, self.line)
+
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.path, self.line) if part is not None)
         return f"{place}: {self.problem}" if place else self.problem

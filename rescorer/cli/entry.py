@@ -1,6 +1,7 @@
 """The root command: the main job, and the way to the subcommands."""
 
 import importlib
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from rescorer.cli.config import accept_config
 from rescorer.errors import RescoreError
 
 if TYPE_CHECKING:
-    from rescorer.batch.tasks import Batch
+    from rescorer.batch.tasks import Batch, Summary
 
 SUBCOMMANDS = ("demo", "train", "tune", "score", "confusions", "classify", "decode", "lattice")
 
@@ -86,17 +87,29 @@ def main(
     if ctx.invoked_subcommand:
         _refuse_own_options(ctx)
         return
-    from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting
-    from rescorer.pipeline.rescore import CHANGED, UNKNOWN_WORDS, rescore_files
+    from rescorer.pipeline.lattices import Weighting
+    from rescorer.pipeline.rescore import rescore_files
 
     weighting = Weighting(lm, lm_scale, word_penalty, acoustic_scale)
     summary = rescore_files(lattice, out, weighting=weighting, batch=batch, **settings)
-    details = [f"the words changed in {summary.counts.get(CHANGED, 0):,}"]
-    if count := summary.counts.get(UNKNOWN_WORDS):
+    _close(summary)
+
+
+def _close(summary: "Summary") -> None:
+    from rescorer.pipeline.lattices import UNKNOWN_TO_LM
+    from rescorer.pipeline.rescore import CHANGED, MISFITS, RESCORED, UNKNOWN_WORDS
+
+    counts = Counter(summary.counts)
+    concatenated = counts[RESCORED] > summary.tasks
+    among = f" of {counts[RESCORED]:,} lattices" if concatenated else ""
+    details = [f"the words changed in {counts[CHANGED]:,}{among}"]
+    if count := counts[MISFITS]:
+        details.append(f"the audio does not sound like the words in {count:,}")
+    if count := counts[UNKNOWN_WORDS]:
         details.append(f"{count:,} lattice words had no pronunciation and got neutral scores")
-    if count := summary.counts.get(UNKNOWN_TO_LM):
+    if count := counts[UNKNOWN_TO_LM]:
         details.append(f"{count:,} lattice words were {UNKNOWN_TO_LM}")
-    close_batch(summary, "Rescored", *details)
+    close_batch(summary, "Rescored", *details, unit="file" if concatenated else "utterance")
 
 
 def _refuse_own_options(ctx: click.Context) -> None:

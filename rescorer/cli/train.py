@@ -62,6 +62,8 @@ def command(
         lines.append(f"Skipped phones that are too rare to learn: {some(result.rare_phones)}.")
     if not result.speakers:
         lines.append("Found no speakers to hold out, so held out utterances; see --speakers.")
+    if not result.model.weights.scorers:
+        lines.append("No scorer has a weight yet, so run `rescore tune` before rescoring.")
     voices = f" of {result.speakers:,} speakers" if result.speakers else ""
     lines.append(
         f"Trained {', '.join(result.model.scorers)} on {result.utterances:,} utterances{voices} "

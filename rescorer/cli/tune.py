@@ -1,5 +1,6 @@
 """`rescore tune`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,23 +68,29 @@ def _lines(result: "Tuning") -> list[str]:
     before, after = (100 * errors / max(result.words, 1) for errors in result.errors)
     weights, difference = result.model.weights, result.difference
     held_out = "speakers" if result.by_speaker else "utterances, for want of speakers"
-    chance = f"{interval(difference)}: {verdict(difference)}"
+    too_few = difference.high < 0 and result.trust < 1
+    chance = f"{interval(difference)}: {'too few to tell' if too_few else verdict(difference)}"
     lines = [
         f"First pass  {before:.2f}% word error in {result.words:,} words",
         f"Rescored    {after:.2f}%, cross-validated by {held_out}",
         f"Difference  {difference.points:+.2f} points, {chance}",
-        "Weights     " + ", ".join(f"{name} {value:.3g}" for name, value in weights.values.items()),
+        "Weights     " + _listed(weights.values, ".3g"),
     ]
     if weights.by_noise:
-        moves = ", ".join(f"{name} {change:+.3g}" for name, change in weights.by_noise.items())
-        lines.append(f"In noise    {moves}")
+        lines.append("In noise    " + _listed(weights.by_noise, "+.3g"))
     if None not in result.cross_entropy:
         lines.append("Confidence  NCE {:.3f} before, {:.3f} after".format(*result.cross_entropy))
     if result.dropped:
         lines.append(f"Dropped     {', '.join(result.dropped)}: too little gain for the time")
-    if result.trust < 1:
+    if result.trust == 0:
+        lines.append("There is no evidence of a gain, so the model keeps the first pass as it is.")
+    elif result.trust < 1:
         lines.append(
             f"The evidence is thin, so the weights go only {result.trust:.0%} of the way from the "
             "first pass. More development speech would tell."
         )
     return lines
+
+
+def _listed(weights: Mapping[str, float], layout: str) -> str:
+    return ", ".join(f"{name} {round(value, 5):z{layout}}" for name, value in weights.items())

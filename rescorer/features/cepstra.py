@@ -27,6 +27,8 @@ class FrontEnd:
     def __post_init__(self) -> None:
         if self.rate not in RATES or self.filters.shape != (_FFT_SIZE // 2 + 1, BANDS):
             raise ValueError(f"no front end has {self.rate} Hz and filters {self.filters.shape}")
+        if self.filters.min() < 0:
+            raise ValueError("a filter's gain is negative")
 
     @classmethod
     def for_rate(cls, rate: int) -> "FrontEnd":

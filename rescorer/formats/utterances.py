@@ -108,11 +108,16 @@ def pair_audio(
     for name, lattice in lattices.items():
         folder = lattice.parent
         if found is None and folder not in beside:
-            beside[folder] = _by_name(_folder_audio(walk(folder, deep=False), raw_rate), folder)
+            beside[folder] = audio_beside(folder, raw_rate)
         missing = Utterance(name, searched=Path(source or folder.absolute()))
         utterance = (found or beside[folder]).get(name, missing)
         utterances.append(replace(utterance, name=name, lattice=lattice))
     return utterances
+
+
+def audio_beside(folder: Path, raw_rate: int | None = None) -> dict[str, Utterance]:
+    """Return the utterances whose audio is in this very folder, by name."""
+    return _by_name(_folder_audio(walk(folder, deep=False), raw_rate), folder)
 
 
 def _require(path: Path) -> None:

@@ -29,6 +29,7 @@ from rescorer.words import Word
 MIN_SECONDS = 10
 _FEWEST_OF_A_PHONE = 3
 _MOST_UNKNOWN = 0.5
+_MOST_HELD_OUT = 2 / 3
 _HMM_FRAMES = 3600 * FRAME_RATE  # Monophones gain nothing from more speech than this.
 _NOISY_FRAMES = 4 * 3600 * FRAME_RATE  # Beyond this, one noisy copy is variety enough.
 _SNR_DB = (0.0, 24.0)
@@ -88,8 +89,7 @@ def load_corpus(
     ways = {word: index_pronunciations(dictionary.get(word, ()), index) for word in words}
 
     front_end, skipped = FrontEnd.for_rate(_rate(utterances)), {}
-    order = np.random.default_rng(seed).permutation(sorted({speakers[u.name] for u in utterances}))
-    folds = {speaker: number % FOLDS for number, speaker in enumerate(order)}
+    folds = _folds(Counter(speakers[each.name] for each in utterances), seed)
 
     def analyse(utterance: Utterance) -> Speech | None:
         try:
@@ -116,8 +116,8 @@ def train_aligner(corpus: Corpus) -> PhoneModels:
     features = [each.features() for each in chosen]
     if sum(map(len, features)) < MIN_SECONDS * FRAME_RATE or len(corpus.phones) < 3:
         raise RescoreError(
-            f"there is too little speech to train on; give several utterances, of {MIN_SECONDS} s "
-            "in all at the very least, and better half an hour"
+            f"there is too little speech to train on; give {MIN_SECONDS} s at the very least, "
+            "besides the speakers that are held out, and better half an hour"
         )
     return train_phone_models(corpus.phones, features, [each.transcript for each in chosen])
 
@@ -167,6 +167,14 @@ def refit_aligner(examples: Sequence[Example], models: PhoneModels) -> PhoneMode
         mfcc(each.versions[n % len(each.versions)].spectra) for n, each in enumerate(chosen)
     ]
     return adapt(models, features, [example.alignment.states for example in chosen])
+
+
+def _folds(utterances: Counter[str], seed: int) -> dict[str, int]:
+    """Deal speakers into folds. One who has most of the utterances is not the one held out."""
+    order = np.random.default_rng(seed).permutation(sorted(utterances))
+    if utterances[order[0]] > _MOST_HELD_OUT * utterances.total():
+        order = np.roll(order, 1)
+    return {speaker: number % FOLDS for number, speaker in enumerate(order)}
 
 
 def _stride(recordings: Iterable[Recording]) -> int:

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,12 +14,12 @@ from rescorer.errors import RescoreError
 from rescorer.formats.files import STANDARD_STREAM, PathLike, write_file
 from rescorer.formats.lm.reader import read_lm
 from rescorer.formats.names import utterance_name
-from rescorer.formats.slf.reader import read_lattices
 from rescorer.formats.slf.writer import format_lattice, write_lattice
 from rescorer.formats.transcripts import transcript_ending
 from rescorer.formats.utterances import Utterance, find_lattices
 from rescorer.lattice.expansion import apply_lm, unknown_words
 from rescorer.lattice.graph import Lattice
+from rescorer.pipeline.inputs import named_lattices
 from rescorer.pipeline.operations import Operation, Outcome, Wanted
 
 UNKNOWN_TO_LM = "unknown to the LM"
@@ -140,9 +139,12 @@ class _Job:
         """A lattice that fails does not stop those after it, unless it cannot even be read."""
         transcripts, counts, errors = {}, Counter[str](), []
         products: list[Lattice | str] = []
+        require_lm = self.operation.needs_scores and self.weighting.lm is None
         try:
-            for lattice, output in self._lattices(task):
-                outcome = self._outcome(task, lattice, counts)
+            for lattice, alone in named_lattices(task.name, task.inputs[0], require_lm=require_lm):
+                output = self._output(task, lattice.name)
+                wanted = replace(self.wanted, utterance=task.item, alone=alone)
+                outcome = self._outcome(lattice, wanted, counts)
                 errors += [outcome.error] if outcome.error else []
                 if outcome.words is not None:
                     transcripts[lattice.name] = outcome.words
@@ -156,35 +158,28 @@ class _Job:
                 self._write(task.output, products)
             text = "" if task.output else _joined(products)
         except RescoreError as fault:
-            text, errors = "", [*errors, _placed(fault, task)]
+            text, errors = "", [*errors, str(fault.within(task.item.lattice))]
         return Result(transcripts, counts, text, " | ".join(errors) or None)
 
-    def _outcome(self, task: Task[Utterance], lattice: Lattice, counts: Counter[str]) -> Outcome:
-        wanted = replace(self.wanted, utterance=task.item)
+    def _outcome(self, lattice: Lattice, wanted: Wanted, counts: Counter[str]) -> Outcome:
         try:
             if self.weighting.lm is not None:
                 counts[UNKNOWN_TO_LM] += len(unknown_words(lattice, read_lm(self.weighting.lm)))
             outcome = self.operation(self.weighting.apply(self.operation.restore(lattice)), wanted)
         except RescoreError as fault:
-            within = "" if lattice.name == task.name else f"{lattice.name}: "
-            return Outcome(None, None, error=within + _placed(fault, task))
+            which = "" if lattice.name == wanted.utterance.name else f"{lattice.name}: "
+            return Outcome(None, None, error=f"{which}{fault.within(wanted.utterance.lattice)}")
         counts.update(outcome.counts)
         return outcome
 
-    def _lattices(self, task: Task[Utterance]) -> Iterator[tuple[Lattice, Path | None]]:
-        """Yield each lattice under its final name, with its own file if a folder takes them."""
-        require_lm = self.operation.needs_scores and self.weighting.lm is None
-        stem = utterance_name(path := task.inputs[0])
-        for lattice in read_lattices(path, require_lm=require_lm):
-            if lattice.name == stem != task.name:
-                lattice = replace(lattice, name=task.name)
-            if self.folder is None or lattice.name == task.name:
-                yield lattice, task.output
-                continue
-            folder = self.folder if self.alone else output_in(self.folder, task.name, "")
-            output = output_in(folder, lattice.name, self.operation.endings[0])
-            protect_inputs(task.inputs, [output])
-            yield lattice, output
+    def _output(self, task: Task[Utterance], name: str) -> Path | None:
+        """Each of a file's lattices gets a file of its own, if a folder takes them."""
+        if self.folder is None or name == task.name:
+            return task.output
+        folder = self.folder if self.alone else output_in(self.folder, task.name, "")
+        output = output_in(folder, name, self.operation.endings[0])
+        protect_inputs(task.inputs, [output])
+        return output
 
     def _write(self, path: Path, products: list[Lattice | str]) -> None:
         if len(products) > 1 and not self.operation.concatenates:
@@ -194,11 +189,6 @@ class _Job:
             write_lattice(path, _named(products[0]) if piped else products[0])
         else:
             write_file(path, self.operation.heading + _joined(products))
-
-
-def _placed(fault: RescoreError, task: Task[Utterance]) -> str:
-    """Algorithms know no files, so their errors get the lattice's."""
-    return str(RescoreError(fault.problem, fault.path or task.item.lattice, fault.line))
 
 
 def _named(lattice: Lattice) -> Lattice:

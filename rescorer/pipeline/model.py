@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
@@ -16,7 +17,7 @@ from rescorer.errors import RescoreError
 from rescorer.features.cepstra import FrontEnd
 from rescorer.features.recording import Recording
 from rescorer.formats.dictionary import Dictionary, format_dictionary, parse_dictionary
-from rescorer.formats.files import PathLike, read_bytes, replacing
+from rescorer.formats.files import STANDARD_STREAM, PathLike, read_bytes, replacing
 from rescorer.hmm.models import PhoneModels
 from rescorer.pipeline.weights import FIRST_PASS, LM, Weights
 from rescorer.scorers.base import Arrays, Scorer
@@ -82,8 +83,16 @@ def entries_of(dictionary: Dictionary) -> dict[str, str]:
 
 
 def check_destination(path: PathLike) -> None:
-    """Refuse to write a model over anything but a model, such as a transcript or a recording."""
+    """Refuse to write a model over anything but a model, such as a transcript or a recording.
+
+    Call it before long work, which a place that cannot be written would waste.
+    """
     target = Path(path)
+    if os.fspath(path) == STANDARD_STREAM:
+        raise RescoreError("a model cannot go to standard output; name a file to write")
+    folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
+    if not target.is_char_device() and not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise RescoreError(f"cannot be written in {folder}; write elsewhere", path)
     if target.is_dir():
         raise RescoreError("is a folder; name a file to write", path)
     if target.is_file() and target.stat().st_size and not _is_model(target):

@@ -30,12 +30,16 @@ _NO_FILE = Utterance("")
 
 @dataclass(frozen=True)
 class Wanted:
-    """Which parts of an `Outcome` somebody will read, and the file that the lattice is from."""
+    """Which parts of an `Outcome` somebody will read, and the file that the lattice is from.
+
+    `alone` says that the file holds no other lattice.
+    """
 
     product: bool
     words: bool
     confidences: bool
     utterance: Utterance = _NO_FILE
+    alone: bool = True
 
 
 @dataclass(frozen=True)

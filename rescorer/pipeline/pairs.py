@@ -10,11 +10,12 @@ from rescorer.evaluation.confusions import Confusions, phone_confusions
 from rescorer.formats.dictionary import Dictionary
 from rescorer.formats.files import PathLike
 from rescorer.formats.pairs import Pair
-from rescorer.formats.slf.reader import read_lattices
 from rescorer.formats.utterances import find_lattices
 from rescorer.hmm.models import SILENCE
 from rescorer.lattice.paths import best_path, path_words
+from rescorer.phones import base_phone
 from rescorer.pipeline.fields import first_pass_of
+from rescorer.pipeline.inputs import named_lattices
 from rescorer.scorers.examples import Example, TrainingSet
 from rescorer.scorers.trellis import GmmScorer
 from rescorer.threads import map_threads
@@ -30,14 +31,19 @@ def recognizer_pairs(
     """The phones that the lattices' best paths confuse most."""
     hypotheses = {
         lattice.name: path_words(lattice, best_path(first_pass_of(lattice)))
-        for path in find_lattices(lattices).values()
-        for lattice in read_lattices(path)
+        for name, path in find_lattices(lattices).items()
+        for lattice, _ in named_lattices(name, path, require_lm=True)
     }
     if references.keys().isdisjoint(hypotheses):
         raise RescoreError("no lattice has a reference; add their transcripts to --ref", lattices)
-    spoken = [word.text for words in hypotheses.values() for word in words]
-    if not any(word not in dictionary.phones for word in map(str.lower, spoken)):
-        raise RescoreError("holds phones; use `rescore confusions --phones` and --pairs", lattices)
+    spoken = {word.text for words in hypotheses.values() for word in words}
+    are_phones = all(base_phone(label) in dictionary.phones for label in spoken)
+    if are_phones and not all(label in dictionary for label in spoken):
+        raise RescoreError(
+            "holds phones, and the references hold words; "
+            "make --pairs with `rescore confusions --phones`",
+            lattices,
+        )
     return phone_confusions(references, hypotheses, dictionary).pairs()
 
 

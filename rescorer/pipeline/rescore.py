@@ -1,26 +1,27 @@
 """The main job: rescore files of lattices."""
 
+import logging
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from rescorer.batch.tasks import Batch, Summary
 from rescorer.errors import RescoreError
-from rescorer.formats.audio import Audio
 from rescorer.formats.files import PathLike
-from rescorer.formats.utterances import Utterance, find_audio, pair_audio
+from rescorer.formats.utterances import Utterance
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, path_words
 from rescorer.pipeline.fields import first_pass_of
+from rescorer.pipeline.inputs import AudioSource
 from rescorer.pipeline.lattices import Weighting, process_lattices
 from rescorer.pipeline.model import PACKAGED
 from rescorer.pipeline.operations import Operation, Outcome, Wanted
 from rescorer.pipeline.rescorer import Rescorer
 from rescorer.words import fold
 
-CHANGED, UNKNOWN_WORDS = "changed", "unknown words"
-"""Keys of the summary's counts: utterances with other words than before, and words that had no
-pronunciation, counted once in each lattice."""
+RESCORED, CHANGED, MISFITS, UNKNOWN_WORDS = "rescored", "changed", "misfits", "unknown words"
+"""Keys of the summary's counts: lattices; those with other words than before; those whose audio
+does not sound like their words; and words that had no pronunciation, once for each lattice."""
 
 
 def rescore_files(
@@ -46,8 +47,7 @@ def rescore_files(
     operation = _Rescore(
         Path(model or PACKAGED),
         None if dictionary is None else Path(dictionary),
-        None if audio is None else Path(audio),
-        raw_rate,
+        AudioSource(None if audio is None else Path(audio), raw_rate),
         mbr,
     )
     return process_lattices(
@@ -59,8 +59,7 @@ def rescore_files(
 class _Rescore(Operation):
     model: Path
     dictionary: Path | None
-    audio: Path | None
-    raw_rate: int | None
+    audio: AudioSource
     mbr: bool
 
     @property
@@ -68,7 +67,7 @@ class _Rescore(Operation):
         return tuple(path for path in (self.model, self.dictionary) if path)
 
     def utterances(self, files: dict[str, Path]) -> list[Utterance]:
-        return pair_audio(files, self.audio, self.raw_rate)
+        return self.audio.for_files(files)
 
     @cached_property
     def _rescorer(self) -> Rescorer:
@@ -83,22 +82,21 @@ class _Rescore(Operation):
     def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
         before = path_words(lattice, best_path(lattice))
         try:
-            rescored = self._rescorer.rescore(lattice, self._audio_of(lattice, wanted.utterance))
+            audio = self.audio.for_lattice(lattice.name, wanted.utterance, wanted.alone).audio
+            rescored = self._rescorer.rescore(lattice, audio)
         except RescoreError as error:
-            placed = RescoreError(error.problem, error.path or wanted.utterance.lattice, error.line)
-            return Outcome(None, before, error=str(placed))
+            return Outcome(None, before, error=str(error.within(wanted.utterance.lattice)))
+        if not rescored.fits:
+            logging.getLogger("rescorer").warning(
+                "Warning: %s: does not sound like the words of %s; is it the decoded audio?",
+                *(audio.path, lattice.name),
+            )
         after = self._rescorer.words(rescored.lattice, mbr=self.mbr, confident=wanted.confidences)
         changed = [fold(word.text) for word in before] != [fold(word.text) for word in after]
-        counts = {CHANGED: int(changed), UNKNOWN_WORDS: len(rescored.unknown_words)}
+        counts = {
+            RESCORED: 1,
+            CHANGED: int(changed),
+            MISFITS: int(not rescored.fits),
+            UNKNOWN_WORDS: len(rescored.unknown_words),
+        }
         return Outcome(rescored.lattice if wanted.product else None, after, counts)
-
-    def _audio_of(self, lattice: Lattice, utterance: Utterance) -> Audio:
-        """A lattice among several in one file, or from a pipe, goes by its own name."""
-        if lattice.name != utterance.name and utterance.lattice is not None:
-            found = self._all_audio.get(lattice.name)
-            utterance = found or self.utterances({lattice.name: utterance.lattice})[0]
-        return utterance.audio
-
-    @cached_property
-    def _all_audio(self) -> dict[str, Utterance]:
-        return {} if self.audio is None else find_audio(self.audio, raw_rate=self.raw_rate)

@@ -1,5 +1,6 @@
 """Rescoring one lattice with its audio."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -20,7 +21,14 @@ from rescorer.lattice.paths import best_path, path_words
 from rescorer.phones import phone_class
 from rescorer.pipeline.fields import first_pass_of, with_new_scores
 from rescorer.pipeline.model import Model, load_model
-from rescorer.pipeline.weights import ACOUSTIC, LM, first_pass_columns, score_unit
+from rescorer.pipeline.weights import (
+    ACOUSTIC,
+    FIRST_PASS,
+    LM,
+    Weights,
+    first_pass_columns,
+    score_unit,
+)
 from rescorer.scorers.arcs import ArcScores, score_arcs
 from rescorer.scorers.lexicon import Lexicon, Source
 from rescorer.scorers.registry import GMM, STATE
@@ -33,14 +41,21 @@ _SHORTFALL = 0.1
 _EXCESS = {False: (3.0, 0.3), True: (10.0, 1.2)}
 """Seconds of audio, and of speech, that may follow the lattice's end. PocketSphinx's lattices,
 under True, end where their last word or pause begins."""
+_WORST_FIT = -10.0
+"""The least that the best path's *state* score may be for each loud frame. On development speech
+the right audio gave -9 to 0, the lowest in noise, and another utterance's gave -25 to -6."""
 
 
 @dataclass(frozen=True, eq=False)
 class Rescored:
-    """The output lattice, and its words that had no pronunciation and so got neutral scores."""
+    """The output lattice, and its words that had no pronunciation and so got neutral scores.
+
+    `fits` is false if the audio is silent or sounds unlike the lattice's words.
+    """
 
     lattice: Lattice
     unknown_words: tuple[str, ...]
+    fits: bool
 
 
 class Rescorer:
@@ -57,20 +72,21 @@ class Rescorer:
         self.model = model if isinstance(model, Model) else load_model(model)
         phones = self.model.phone_models.phones
         sources: list[Source] = [self.model.look_up]
-        if dictionary is not None and dictionary != ENGLISH:
+        is_english = sum(phone_class(phone) == "other" for phone in phones) <= len(phones) / 10
+        if dictionary is not None and not (is_english and os.fspath(dictionary) == ENGLISH):
             sources.append(_fitting_dictionary(dictionary, phones))
-        if sum(phone_class(phone) == "other" for phone in phones) <= len(phones) / 10:
+        if is_english:
             sources.append(english_dictionary)
         self.lexicon = Lexicon(self.model.phone_models, sources)
 
     @repeatable()
     def rescore(self, lattice: Lattice, audio: Audio | PathLike | Floats) -> Rescored:
         """Return the lattice with new scores. `audio` is a file, or samples at the model's rate."""
-        if lattice.scales.acoustic <= 0:
-            raise RescoreError("the acoustic scale is 0, so a= cannot hold new scores; raise it")
         lattice = first_pass_of(lattice)
         recording, weights = self.listen(lattice, audio), self.model.weights
-        if weights.by_noise:
+        if not recording.loud.any():  # Digital silence is no evidence for any word.
+            weights = Weights(FIRST_PASS)
+        elif weights.by_noise:
             weights = weights.at(recording.noise.snr_db)
         scored = self.score(lattice, recording, weights.scorers)
         unit = score_unit(lattice) / weights.values[LM]
@@ -78,7 +94,8 @@ class Rescorer:
         own = {name: scored.columns[name] for name in weights.scorers}
         lattice = with_new_scores(lattice, change, own)
         scales = replace(lattice.scales, posterior=round(unit * weights.temperature, 4) or None)
-        return Rescored(as_written(replace(lattice, scales=scales)), scored.unknown)
+        lattice = as_written(replace(lattice, scales=scales))
+        return Rescored(lattice, scored.unknown, _fits(lattice, recording, own))
 
     def words(self, lattice: Lattice, *, mbr: bool = False, confident: bool = True) -> list[Word]:
         """A rescored lattice's best path, or with `mbr` its consensus, with confidences."""
@@ -115,6 +132,8 @@ class Rescorer:
 
     def score(self, lattice: Lattice, recording: Recording, scorers: Sequence[str]) -> ArcScores:
         """Every column that `Weights` combine: the first pass's, and those of these scorers."""
+        if lattice.scales.acoustic <= 0:
+            raise RescoreError("the acoustic scale is 0, so a= cannot hold new scores; raise it")
         columns: Mapping[str, Floats] = first_pass_columns(lattice)
         if not scorers:
             return ArcScores(columns, ())
@@ -125,6 +144,14 @@ class Rescorer:
         first_pass = columns[ACOUSTIC] + columns[LM]
         scored = score_arcs(lattice, first_pass, recording, self.lexicon, aligner, chosen)
         return replace(scored, columns={**columns, **scored.columns})
+
+
+def _fits(lattice: Lattice, recording: Recording, columns: Mapping[str, Floats]) -> bool:
+    """Whether the audio could be that of the best path. Without *state*, only silence shows."""
+    path, loud = best_path(lattice), np.count_nonzero(recording.loud)
+    if not loud:
+        return not lattice.is_word[path].any()
+    return STATE not in columns or bool(columns[STATE][path].sum() >= _WORST_FIT * loud)
 
 
 def _fitting_dictionary(path: PathLike, phones: Sequence[str]) -> Source:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -11,14 +12,17 @@ from rescorer.evaluation.alignment import GAP, Rules, Vocabulary
 from rescorer.evaluation.significance import Difference, paired_bootstrap
 from rescorer.features.frames import to_seconds
 from rescorer.features.recording import Recording
+from rescorer.formats.audio import Audio
 from rescorer.formats.files import PathLike
-from rescorer.formats.slf.reader import read_lattice
+from rescorer.formats.lm.reader import read_lm
 from rescorer.formats.speakers import find_speakers
 from rescorer.formats.transcripts import read_transcripts
-from rescorer.formats.utterances import Utterance, find_lattices, pair_audio
+from rescorer.formats.utterances import Utterance, find_lattices
 from rescorer.hmm.forced import Transcript
+from rescorer.lattice.graph import Lattice
 from rescorer.pipeline.fields import first_pass_of
 from rescorer.pipeline.fitting import Development, Trial
+from rescorer.pipeline.inputs import AudioSource, named_lattices
 from rescorer.pipeline.lattices import Weighting
 from rescorer.pipeline.model import Model
 from rescorer.pipeline.rescorer import Rescorer
@@ -31,7 +35,8 @@ from rescorer.threads import map_threads, repeatable
 _FOLDS = 4
 _CONVINCED = 0.9
 """Tuned weights are kept whole if they win in this share of the bootstrap's resamples. At one
-half and below, the first pass is kept instead."""
+half and below, the first pass is kept instead. Resampling a few utterances overstates the share,
+so k better ones count for at most 1 − 2⁻ᵏ, as in a sign test."""
 _PRICE = 0.01
 """The share of the expected errors that a scorer must remove for each unit of its `cost`."""
 _ALWAYS = (STATE, CONTEXT)
@@ -87,28 +92,34 @@ def tune(
     if absent := [name for name in scorers or () if name not in trained]:
         raise RescoreError(f"the model has no {absent[0]} scorer; choose from {', '.join(trained)}")
     names = list(dict.fromkeys(trained if scorers is None else scorers))
-    utterances = pair_audio(find_lattices(lattices, script), audio, raw_rate)
-    references = read_transcripts(reference, names=[each.name for each in utterances])
-    skipped = {each.name: "no reference" for each in utterances if each.name not in references}
-
-    def attempt(utterance: Utterance) -> Trial | None:
-        if utterance.name in skipped:
-            return None
-        words = [word.text for word in references[utterance.name]]
-        try:
-            return _trial(rescorer, utterance, words, names, weighting or Weighting(), rules)
-        except RescoreError as error:
-            placed = RescoreError(error.problem, error.path or utterance.lattice, error.line)
-            skipped[utterance.name] = str(placed)
-            return None
+    weighting = weighting or Weighting()
+    if weighting.lm is not None:
+        read_lm(weighting.lm)  # A fault in it is no fault of the first lattice's.
 
     announce("lattices")
-    trials = [trial for trial in map(attempt, utterances) if trial]
+    source = AudioSource(None if audio is None else Path(audio), raw_rate)
+    found, skipped = _read(find_lattices(lattices, script), source, weighting.lm is None)
+    references = read_transcripts(reference, names=found)
+    trials, used = [], []
+    for name in list(found):
+        lattice, utterance = found.pop(name)
+        if name not in references:
+            skipped[name] = "no reference"
+            continue
+        said = [word.text for word in references[name]]
+        try:
+            lattice = weighting.apply(first_pass_of(lattice))
+            trials.append(_trial(rescorer, lattice, utterance.audio, said, names, rules))
+            used.append(utterance)
+        except RescoreError as error:
+            skipped[name] = str(error.within(utterance.lattice))
     if not trials:
         name, reason = next(iter(skipped.items()))
         raise RescoreError(f"no lattice can be used; the first, {name}: {reason}")
     development = Development(trials, rules)
-    voices = find_speakers([each for each in utterances if each.name not in skipped], speakers)
+    if not (words := development.lengths).any():
+        raise RescoreError("has no words for these lattices; give their transcripts", reference)
+    voices = find_speakers(used, speakers)
     groups = np.unique(list(voices.by_name.values()), return_inverse=True)[1]
     folds = (groups if groups.any() else np.arange(len(groups))) % _FOLDS
 
@@ -119,9 +130,9 @@ def tune(
         development.errors(Weights(FIRST_PASS)),
         development.held_out_errors(prior, folds),
     )
-    words = development.lengths
     difference = paired_bootstrap(after, before, words)
-    trust = float(np.interp(difference.probability_better, (0.5, _CONVINCED), (0, 1)))
+    sure = min(difference.probability_better, 1 - 0.5 ** np.count_nonzero(after < before))
+    trust = float(np.interp(sure, (0.5, _CONVINCED), (0, 1)))
     weights = _toward_first_pass(development.fit(prior)[0], trust)
     announce("confidences")
     weights, entropy = development.calibrated(weights)
@@ -138,18 +149,34 @@ def tune(
     )
 
 
+def _read(
+    files: dict[str, Path], audio: AudioSource, require_lm: bool
+) -> tuple[dict[str, tuple[Lattice, Utterance]], dict[str, str]]:
+    """The files' lattices with their audio, by name; and why any file could not be read."""
+    found: dict[str, tuple[Lattice, Utterance]] = {}
+    faults = {}
+    for file, path in zip(audio.for_files(files), files.values(), strict=True):
+        try:
+            for lattice, alone in named_lattices(file.name, path, require_lm=require_lm):
+                if lattice.name in found:
+                    raise RescoreError(f"holds a second lattice of {lattice.name}; remove one")
+                found[lattice.name] = lattice, audio.for_lattice(lattice.name, file, alone)
+        except RescoreError as error:
+            faults[file.name] = str(error.within(path))
+    return found, faults
+
+
 def _trial(
     rescorer: Rescorer,
-    utterance: Utterance,
+    lattice: Lattice,
+    audio: Audio,
     words: Sequence[str],
     scorers: Sequence[str],
-    weighting: Weighting,
     rules: Rules,
 ) -> Trial:
-    assert utterance.lattice is not None
-    lattice = read_lattice(utterance.lattice, require_lm=weighting.lm is None)
-    lattice = weighting.apply(first_pass_of(lattice))
-    recording, codes = rescorer.listen(lattice, utterance.audio), Vocabulary(rules.equivalences)
+    recording, codes = rescorer.listen(lattice, audio), Vocabulary(rules.equivalences)
+    if not recording.loud.any():
+        raise RescoreError("is silent; give the very audio that was decoded", audio.path)
     said = np.array([codes[word] for word in words], np.int64)
     heard = np.array([codes[word] for word in lattice.vocabulary], np.int64)[lattice.word]
     pins = _middles(rescorer, recording, words)

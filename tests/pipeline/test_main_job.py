@@ -1,13 +1,15 @@
 """`rescore` with no subcommand."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 import soundfile
 
-from rescorer import read_lattice
+from rescorer import Rescorer, read_lattice
 from rescorer.formats.transcripts import read_transcripts
+from rescorer.pipeline.demo import EXAMPLE
 
 ONE, OTHER = "spk4-100", "spk5-101"
 
@@ -57,6 +59,57 @@ def test_lattices_from_a_pipe_find_their_audio_by_name(rescore):
     both = "".join(Path(f"in/{name}.lat").read_text() for name in (ONE, OTHER))
     assert rescore("--lattice", "-", "--audio", "in", "-i", "new.trn", input=both).exit_code == 0
     assert texts("new.trn") == {name: texts("in/ref.trn")[name] for name in (ONE, OTHER)}
+
+
+def test_concatenated_lattices_do_not_share_one_recording(rescore):
+    both = "".join(Path(f"in/{name}.lat").read_text() for name in (OTHER, ONE))
+    result = rescore("--lattice", "-", "--audio", f"in/{ONE}.wav", "-i", "new.trn", input=both)
+    assert result.exit_code == 1
+    assert f"no audio named {OTHER}" in result.stderr
+    assert texts("new.trn")[ONE] == texts("in/ref.trn")[ONE]
+
+
+def test_a_lone_piped_lattice_takes_a_recording_of_any_name(rescore):
+    Path(f"in/{ONE}.wav").rename("a.wav")
+    piped = Path(f"in/{ONE}.lat").read_text()
+    assert rescore("--lattice", "-", "--audio", "a.wav", "-i", "b.trn", input=piped).exit_code == 0
+    assert texts("b.trn") == {ONE: texts("in/ref.trn")[ONE]}
+
+
+def test_concatenated_lattices_find_audio_beside_them_and_are_counted(rescore):
+    Path("in/all").write_text("".join(path.read_text() for path in Path("in").glob("*.lat")))
+    result = rescore("--lattice", "in/all", "-i", "new.trn")
+    assert re.fullmatch(r"Rescored 1 file in .* changed in \d+ of 24 lattices.\n", result.stderr)
+    assert texts("new.trn") == texts("in/ref.trn")
+
+
+def test_a_lattice_without_times_costs_no_other_its_place_in_a_ctm(rescore):
+    path = Path(f"in/{ONE}.lat")
+    path.write_text(re.sub(r"\bt=\S+", "", path.read_text()))
+    result = rescore("--lattice", "in", "-i", "new.ctm")
+    assert (result.exit_code, result.stderr.count("Error")) == (1, 1)
+    assert texts("new.ctm").keys() == texts("in/ref.trn").keys() - {ONE}
+
+
+def test_digital_silence_keeps_the_first_pass_with_a_warning(rescore, cli, caplog):
+    soundfile.write(f"in/{ONE}.wav", 0 * soundfile.read(f"in/{ONE}.wav")[0], 16_000)
+    result = rescore("--lattice", f"in/{ONE}.lat", "-i", "new.trn")
+    cli("lattice", "best", "--lattice", f"in/{ONE}.lat", "-i", "old.trn")
+    assert (result.exit_code, texts("new.trn")) == (0, texts("old.trn"))
+    assert "the audio does not sound like the words in 1" in result.stderr
+    assert f"{ONE}.wav: does not sound like" in caplog.text
+
+
+def test_another_utterance_of_the_right_length_is_noticed():
+    rescorer, lattice = Rescorer(), read_lattice(EXAMPLE / "austen-0880.lat")
+    right, other = (soundfile.read(EXAMPLE / f"austen-{n}.flac")[0] for n in ("0880", "0870"))
+    assert rescorer.rescore(lattice, right).fits
+    assert not rescorer.rescore(lattice, other[: len(right)]).fits
+
+
+def test_a_huge_penalty_does_not_overflow_the_aligner(rescore):
+    assert rescore("--lattice", f"in/{ONE}.lat", "-p", -1e15, "-i", "new.trn").exit_code == 0
+    assert len(texts("new.trn")[ONE]) == 4
 
 
 def test_scale_overrides_reach_the_header(rescore):

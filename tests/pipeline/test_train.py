@@ -10,6 +10,9 @@ from threadpoolctl import threadpool_limits
 
 from rescorer import RescoreError, Rescorer, load_model, save_model, train
 from rescorer.features.noise import add_noise
+from rescorer.formats.dictionary import parse_dictionary
+from rescorer.pipeline.pairs import recognizer_pairs
+from rescorer.words import Word
 from tests import toy
 
 
@@ -131,3 +134,21 @@ def test_noise_trains_every_scorer(speech, tmp_path):
     assert list(model.scorers) == ["state", "segment", "context", "frame", "kernel", "gmm"]
     noisy = add_noise(spoken.samples, "pink", 12, np.random.default_rng(0))
     assert heard(model, spoken, noisy) == spoken.words
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_the_speaker_with_most_of_the_speech_is_not_held_out(command, seed):
+    names = sorted(path.stem for path in Path().glob("*.wav"))
+    Path("utt2spk").write_text("".join(f"{name} {'ab'[n > 1]}\n" for n, name in enumerate(names)))
+    result = command("--speakers", "utt2spk", "--seed", seed, "--out", "toy.model")
+    assert "on 48 utterances of 2 speakers" in result.stderr
+    assert "No scorer has a weight yet" in result.stderr
+
+
+def test_phone_lattices_give_pairs_if_the_references_are_phones_too(command):
+    Path("phones").mkdir()
+    Path("phones/spk0-0.lat").write_text("N=3 L=2\nJ=0 S=0 E=1 W=F a=0\nJ=1 S=1 E=2 W=IY1 a=0\n")
+    assert "holds phones" in command("--lattice", "phones", "--out", "toy.model").stderr
+    dictionary = parse_dictionary("F f\nS s\nIY1 iy\n")
+    (pair,) = recognizer_pairs("phones", {"spk0-0": [Word("S"), Word("IY1")]}, dictionary)
+    assert {*pair[:2]} == {"f", "s"}

@@ -57,8 +57,14 @@ def test_a_weight_follows_the_noise():
     assert weights.at(40).values["own"] > 0.5 > 0.25 > weights.at(0).values["own"] > -0.1
 
 
-def test_command_reports_a_cross_validated_gain_and_keeps_every_scorer(cli, model, work):
-    result = cli("tune", "--model", model, "--lattice", "in", "--ref", "in/ref.trn", "--out", "new")
+@pytest.fixture
+def command(cli, model, work):
+    usual = "tune", "--model", model, "--ref", "in/ref.trn", "--out", "new"
+    return lambda *args, **options: cli(*usual, *args, **options)
+
+
+def test_command_reports_a_cross_validated_gain_and_keeps_every_scorer(command, model):
+    result = command("--lattice", "in")
     lines, tuned = result.stdout.splitlines(), load_model("new")
     assert lines[0].endswith("% word error in 96 words")
     assert lines[1] == "Rescored    0.00%, cross-validated by speakers"
@@ -67,20 +73,8 @@ def test_command_reports_a_cross_validated_gain_and_keeps_every_scorer(cli, mode
     assert tuned.scorers.keys() == load_model(model).scorers.keys()
 
 
-def test_no_scorers_tunes_scales_and_penalties_alone(cli, model, work):
-    cli(
-        "tune",
-        "--model",
-        model,
-        "--lattice",
-        "in",
-        "--ref",
-        "in/ref.trn",
-        "--out",
-        "new",
-        "--scorers",
-        "none",
-    )
+def test_no_scorers_tunes_scales_and_penalties_alone(command):
+    command("--lattice", "in", "--scorers", "none")
     assert load_model("new").weights.values.keys() == FIRST_PASS.keys()
 
 
@@ -97,6 +91,36 @@ def test_utterances_that_cannot_be_used_are_named(model, work):
     skipped = tune(model, "in", "in/ref.trn", scorers=["gmm"]).skipped
     assert "no audio named" in skipped["spk4-100"]
     assert skipped["stranger"] == "no reference"
+
+
+def test_concatenated_and_piped_lattices_give_the_folders_model(command):
+    joined = "".join(path.read_text() for path in sorted(Path("in").glob("*.lat")))
+    Path("in/all").write_text(joined)
+    for out, *source in (("a", "in"), ("b", "in/all"), ("c", "-", "--audio", "in")):
+        command("--scorers", "gmm", "--out", out, "--lattice", *source, input=joined)
+    assert Path("a").read_bytes() == Path("b").read_bytes() == Path("c").read_bytes()
+
+
+def test_one_better_utterance_is_no_evidence(command):
+    assert "too few to tell" in command("--lattice", "in/spk4-100.lat").stdout
+    assert load_model("new").weights.values == FIRST_PASS
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("--ref", "empty.trn"), "Error: empty.trn: has no words"),
+        (("--lm", "absent"), "Error: absent: cannot be read"),
+        (("-a", 0), "the acoustic scale is 0"),
+        (("--out", "-"), "cannot go to standard output"),
+        (("--out", "empty.trn/new"), "cannot be written in"),
+    ],
+)
+def test_what_cannot_be_right_is_refused(command, arguments, message):
+    Path("empty.trn").write_text("(spk4-100)\n")
+    result = command("--lattice", "in", "--scorers", "none", *arguments)
+    assert (result.exit_code, Path("new").exists()) == (1, False)
+    assert message in result.stderr
 
 
 def test_calibration_maps_posteriors_to_chances():
