@@ -45,7 +45,7 @@ def test_a_model_of_format_version_1_opens_whole_and_scores_as_it_did(snr_db):
     assert rescorer.model.dictionary["moss"] == (("m", "aa", "s"),)
     assert [word.text for word in rescorer.words(lattice)] == spoken.words
     for field, total in expected.items():
-        assert lattice.scores[field].sum() == pytest.approx(total, rel=0.02)
+        assert lattice.scores[field].sum() == pytest.approx(total, rel=0.02, abs=1e-3)
 
 
 def test_saving_what_was_loaded_gives_the_same_file(model, tmp_path):

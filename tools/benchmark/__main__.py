@@ -23,7 +23,7 @@ def find_jobs() -> dict[str, Job]:
 
 def main() -> int:
     jobs = find_jobs()
-    listing = (f"  {name:18}{(job.__doc__ or ' ').splitlines()[0]}" for name, job in jobs.items())
+    listing = (f"  {name:21}{(job.__doc__ or ' ').splitlines()[0]}" for name, job in jobs.items())
     parser = argparse.ArgumentParser(
         "python -m tools.benchmark",
         description=__doc__,
