@@ -3,7 +3,7 @@
 import click
 
 
-@click.command("demo")
+@click.command("demo", short_help="Show the words of an example, before and after.")
 def command() -> None:
     """Rescore five short recordings that come with the package, and show the words.
 

@@ -1,8 +1,11 @@
 """What `train` and `tune` share: a list of scorers, progress by stage, and what was skipped."""
 
+import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
 
 import click
 
@@ -29,16 +32,29 @@ model_out = partial(
 @contextmanager
 def stages(verb: str, total: int) -> Iterator[Callable[[str], None]]:
     """Give a function that names each new stage on a progress bar, if there is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda stage: None
+        return
     from tqdm import tqdm
 
-    layout = verb + " {bar:24} {elapsed}  {desc}"
-    with tqdm(total=total, initial=-1, bar_format=layout, disable=None, leave=False) as bar:
+    begun, over = count(), threading.Event()
+    with tqdm(total=total, bar_format=verb + " {bar:24} {elapsed}  {desc}", leave=False) as bar:
 
         def announce(stage: str) -> None:
-            bar.n = min(max(bar.n + 1, 0), total - 1) if not bar.disable else 0
+            bar.n = min(next(begun), total - 1)
             bar.set_description_str(stage)
 
-        yield announce
+        def tick() -> None:
+            """A stage may take minutes, and a clock that stands still looks like a hang."""
+            while not over.wait(1):
+                bar.refresh()
+
+        (clock := threading.Thread(target=tick)).start()
+        try:
+            yield announce
+        finally:
+            over.set()
+            clock.join()
 
 
 def report_skipped(skipped: Mapping[str, str]) -> None:

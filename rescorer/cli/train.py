@@ -30,10 +30,18 @@ from rescorer.cli.stages import model_out, report_skipped, scorers_option, stage
     "[default: from the phone models' own errors]",
 )
 @click.option("--noise", metavar="white|pink|DIR", help="Also train on copies with this noise.")
-@scorers_option(help="[default: state,segment,context; with --noise also frame,kernel]")
+@scorers_option(
+    help="The scorers to train. [default: state,segment,context; with --noise also frame,kernel]"
+)
 @options.speakers()
 @options.raw_rate()
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    metavar="N",
+    help="The same inputs and seed give the same model. [default: 0]",
+)
 def command(
     audio: Path | None, reference: Path, dictionary: Path, out: str, **settings: Any
 ) -> None:
@@ -51,7 +59,7 @@ def command(
     if settings["lattices"] and settings["pairs"]:
         raise click.UsageError("give --lattice or --pairs, not both.")
     check_destination(out)
-    with stages("Training", 7) as announce:
+    with stages("Training", 14 if settings["noise"] else 7) as announce:
         result = train(audio, reference, dictionary, announce=announce, **settings)
     save_model(result.model, out)
     report_skipped(result.skipped)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rescorer.pipeline.tune import Tuning
 
 
-@click.command("tune")
+@click.command("tune", short_help="Fit a model's weights to your recognizer.")
 @options.model()
 @options.lattice()
 @options.script()

@@ -1,5 +1,6 @@
 """`rescore train`."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import soundfile
 from threadpoolctl import threadpool_limits
 
 from rescorer import RescoreError, Rescorer, load_model, save_model, train
+from rescorer.cli.stages import stages
 from rescorer.features.noise import add_noise
 from rescorer.formats.dictionary import parse_dictionary
 from rescorer.pipeline.pairs import recognizer_pairs
@@ -152,3 +154,13 @@ def test_phone_lattices_give_pairs_if_the_references_are_phones_too(command):
     dictionary = parse_dictionary("F f\nS s\nIY1 iy\n")
     (pair,) = recognizer_pairs("phones", {"spk0-0": [Word("S"), Word("IY1")]}, dictionary)
     assert {*pair[:2]} == {"f", "s"}
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_terminal_sees_each_stage(capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setattr("tqdm.tqdm.monitor_interval", 0)  # Its thread would outlive the test.
+    with stages("Training", 2) as announce:
+        for stage in ("first", "second", "third"):
+            announce(stage)
+    assert re.search("Training.*first.*second.*third", capsys.readouterr().err)
