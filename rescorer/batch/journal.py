@@ -67,8 +67,12 @@ class Journal:
         return Result(words, counts, text)
 
     def note(self, index: int, result: Result) -> None:
-        """Record a task that has succeeded, unless it wrote elsewhere than its `output`."""
-        if (output := self._tasks[index].output) and not output.exists():
+        """Record a task that has succeeded, unless it used files that the key does not cover.
+
+        One that holds other utterances than its own may have read their audio.
+        """
+        task = self._tasks[index]
+        if (task.output and not task.output.exists()) or result.transcripts.keys() - {task.name}:
             return
         transcripts = {
             name: [(word.text, word.start, word.end, word.confidence) for word in words]
@@ -76,7 +80,7 @@ class Journal:
         }
         fields = transcripts, dict(result.counts), result.text
         record = json.dumps(fields, default=_plain).encode() + b"\n"
-        line = b" ".join([_digest(self._tasks[index].name), self._key(index, record), record])
+        line = b" ".join([_digest(task.name), self._key(index, record), record])
         try:
             with self._path.open("ab") as stream:
                 stream.write(line)

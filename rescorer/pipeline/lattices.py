@@ -165,10 +165,13 @@ class _Job:
         try:
             if self.weighting.lm is not None:
                 counts[UNKNOWN_TO_LM] += len(unknown_words(lattice, read_lm(self.weighting.lm)))
-            outcome = self.operation(self.weighting.apply(self.operation.restore(lattice)), wanted)
+            lattice = self.operation.restore(lattice)
+            lattice = self.weighting.apply(lattice)
+            outcome = self.operation(lattice, wanted)
         except RescoreError as fault:
             which = "" if lattice.name == wanted.utterance.name else f"{lattice.name}: "
-            return Outcome(None, None, error=f"{which}{fault.within(wanted.utterance.lattice)}")
+            error = f"{which}{fault.within(wanted.utterance.lattice)}"
+            return Outcome(None, self.operation.fallback(lattice), error=error)
         counts.update(outcome.counts)
         return outcome
 

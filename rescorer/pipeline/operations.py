@@ -80,6 +80,10 @@ class Operation:
         """Change a lattice as read, before any other LM or scales apply."""
         return lattice
 
+    def fallback(self, lattice: Lattice) -> Sequence[Word] | None:
+        """The words that the one-best keeps of a lattice on which the operation has failed."""
+        return None
+
     def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
         product = self.product(lattice) if wanted.product else None
         words = _words(lattice, best_path(lattice), wanted) if wanted.words else None

@@ -17,7 +17,7 @@ from rescorer.pipeline.lattices import Weighting, process_lattices
 from rescorer.pipeline.model import PACKAGED
 from rescorer.pipeline.operations import Operation, Outcome, Wanted
 from rescorer.pipeline.rescorer import Rescorer
-from rescorer.words import fold
+from rescorer.words import Word, fold
 
 RESCORED, CHANGED, MISFITS, UNKNOWN_WORDS = "rescored", "changed", "misfits", "unknown words"
 """Keys of the summary's counts: lattices; those with other words than before; those whose audio
@@ -79,13 +79,12 @@ class _Rescore(Operation):
     def restore(self, lattice: Lattice) -> Lattice:
         return first_pass_of(lattice)
 
+    def fallback(self, lattice: Lattice) -> list[Word]:
+        return path_words(lattice, best_path(lattice))
+
     def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
-        before = path_words(lattice, best_path(lattice))
-        try:
-            audio = self.audio.for_lattice(lattice.name, wanted.utterance, wanted.alone).audio
-            rescored = self._rescorer.rescore(lattice, audio)
-        except RescoreError as error:
-            return Outcome(None, before, error=str(error.within(wanted.utterance.lattice)))
+        audio = self.audio.for_lattice(lattice.name, wanted.utterance, wanted.alone).audio
+        before, rescored = self.fallback(lattice), self._rescorer.rescore(lattice, audio)
         if not rescored.fits:
             logging.getLogger("rescorer").warning(
                 "Warning: %s: does not sound like the words of %s; is it the decoded audio?",

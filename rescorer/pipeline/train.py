@@ -93,12 +93,14 @@ def train(
 
     announce("audio")
     corpus = load_corpus(utterances, references, lexicon, groups, seed)
+    usable = [pair[:2] for pair in chosen if {*pair[:2]} <= {*corpus.phones}]
+    if pairs is not None and not usable:
+        raise RescoreError("has no pair whose phones the speech has; choose others", pairs)
     source = None if noise is None else read_noise(noise, corpus.front_end.rate, raw_rate)
     announce("phone models")
     models = train_aligner(corpus)
     corpus, examples = align_corpus(corpus, models)
     data = TrainingSet(models, examples, np.zeros((0, 2), int), seed)
-    usable = [pair[:2] for pair in chosen if {*pair[:2]} <= models.index.keys()]
     usable = (
         usable
         or [pair[:2] for pair in aligner_pairs(data)]

@@ -83,6 +83,26 @@ def test_concatenated_lattices_find_audio_beside_them_and_are_counted(rescore):
     assert texts("new.trn") == texts("in/ref.trn")
 
 
+def test_a_rerun_does_not_reuse_concatenated_lattices_whose_audio_has_changed(rescore):
+    Path("lat").mkdir()
+    Path("lat/a.lat").write_text("".join(Path(f"in/{n}.lat").read_text() for n in (ONE, OTHER)))
+    Path("lat/b.lat").write_text("truncated")
+    Path("out").mkdir()
+    Path("out/a.lat").touch()
+    arguments = "--lattice", "lat", "--audio", "in", "--out", "out", "-j", 1
+    rescore(*arguments)
+    remove_audio()
+    assert f"no audio named {ONE}" in rescore(*arguments).stderr
+
+
+def test_a_lattice_that_fails_before_it_is_heard_keeps_its_words(rescore):
+    rescore("--lattice", f"in/{ONE}.lat", "--out", "one.lat")
+    Path("one.lat").write_text(re.sub(r"\sx1=[-\d.]+", "", Path("one.lat").read_text()))
+    result = rescore("--lattice", "one.lat", "--audio", f"in/{ONE}.wav", "-i", "new.trn")
+    assert "has lost its x1=" in result.stderr
+    assert texts("new.trn") == {"one": texts("in/ref.trn")[ONE]}
+
+
 def test_a_lattice_without_times_costs_no_other_its_place_in_a_ctm(rescore):
     path = Path(f"in/{ONE}.lat")
     path.write_text(re.sub(r"\bt=\S+", "", path.read_text()))

@@ -164,3 +164,9 @@ def test_a_terminal_sees_each_stage(capsys, monkeypatch):
         for stage in ("first", "second", "third"):
             announce(stage)
     assert re.search("Training.*first.*second.*third", capsys.readouterr().err)
+
+
+def test_pairs_that_are_never_spoken_are_not_silently_replaced(command):
+    append("toy.dic", "ZOO z uw\n")
+    Path("pairs").write_text("z s\n")
+    assert "pairs: has no pair" in command("--pairs", "pairs", "--out", "toy.model").stderr
