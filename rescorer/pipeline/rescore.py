@@ -87,7 +87,8 @@ class _Rescore(Operation):
         before, rescored = self.fallback(lattice), self._rescorer.rescore(lattice, audio)
         if not rescored.fits:
             logging.getLogger("rescorer").warning(
-                "Warning: %s: does not sound like the words of %s; is it the decoded audio?",
+                "Warning: %s: does not sound like the words of %s, so the first pass is kept; "
+                "is it the decoded audio?",
                 *(audio.path, lattice.name),
             )
         after = self._rescorer.words(rescored.lattice, mbr=self.mbr, confident=wanted.confidences)

@@ -50,7 +50,8 @@ the right audio gave -9 to 0, the lowest in noise, and another utterance's gave 
 class Rescored:
     """The output lattice, and its words that had no pronunciation and so got neutral scores.
 
-    `fits` is false if the audio is silent or sounds unlike the lattice's words.
+    `fits` is false if the audio is silent or sounds unlike the lattice's words. Such audio is no
+    evidence, so the lattice then keeps its first-pass scores.
     """
 
     lattice: Lattice
@@ -84,18 +85,18 @@ class Rescorer:
         """Return the lattice with new scores. `audio` is a file, or samples at the model's rate."""
         lattice = first_pass_of(lattice)
         recording, weights = self.listen(lattice, audio), self.model.weights
-        if not recording.loud.any():  # Digital silence is no evidence for any word.
-            weights = Weights(FIRST_PASS)
-        elif weights.by_noise:
+        if weights.by_noise:
             weights = weights.at(recording.noise.snr_db)
         scored = self.score(lattice, recording, weights.scorers)
+        fits = _fits(lattice, recording, weights, scored.columns)
+        if not (fits and recording.loud.any()):
+            weights = Weights(FIRST_PASS)
         unit = score_unit(lattice) / weights.values[LM]
         change = unit * weights.combine(scored.columns) - lattice.arc_scores()
         own = {name: scored.columns[name] for name in weights.scorers}
         lattice = with_new_scores(lattice, change, own)
         scales = replace(lattice.scales, posterior=round(unit * weights.temperature, 4) or None)
-        lattice = as_written(replace(lattice, scales=scales))
-        return Rescored(lattice, scored.unknown, _fits(lattice, recording, own))
+        return Rescored(as_written(replace(lattice, scales=scales)), scored.unknown, fits)
 
     def words(self, lattice: Lattice, *, mbr: bool = False, confident: bool = True) -> list[Word]:
         """A rescored lattice's best path, or with `mbr` its consensus, with confidences."""
@@ -146,11 +147,13 @@ class Rescorer:
         return replace(scored, columns={**columns, **scored.columns})
 
 
-def _fits(lattice: Lattice, recording: Recording, columns: Mapping[str, Floats]) -> bool:
+def _fits(
+    lattice: Lattice, recording: Recording, weights: Weights, columns: Mapping[str, Floats]
+) -> bool:
     """Whether the audio could be that of the best path. Without *state*, only silence shows."""
-    path, loud = best_path(lattice), np.count_nonzero(recording.loud)
-    if not loud:
-        return not lattice.is_word[path].any()
+    if not (loud := np.count_nonzero(recording.loud)):
+        return not lattice.is_word[best_path(lattice)].any()
+    path = best_path(lattice, weights.combine(columns))
     return STATE not in columns or bool(columns[STATE][path].sum() >= _WORST_FIT * loud)
 
 

@@ -124,7 +124,9 @@ def test_another_utterance_of_the_right_length_is_noticed():
     rescorer, lattice = Rescorer(), read_lattice(EXAMPLE / "austen-0880.lat")
     right, other = (soundfile.read(EXAMPLE / f"austen-{n}.flac")[0] for n in ("0880", "0870"))
     assert rescorer.rescore(lattice, right).fits
-    assert not rescorer.rescore(lattice, other[: len(right)]).fits
+    wrong = rescorer.rescore(lattice, other[: len(right)])
+    assert not wrong.fits
+    assert wrong.lattice.arc_scores() == pytest.approx(lattice.arc_scores(), abs=1e-3)
 
 
 def test_a_huge_penalty_does_not_overflow_the_aligner(rescore):
