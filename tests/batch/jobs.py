@@ -95,6 +95,8 @@ class Job:
 
 
 if __name__ == "__main__":
+    # A shell makes its background jobs, and so their children, deaf to Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     from tests.batch import jobs
 
     jobs.Job(Path(sys.argv[1])).run(jobs=2, verbose=True)
