@@ -1,5 +1,7 @@
 """The root command: the main job, and the way to the subcommands."""
 
+import atexit
+import gc
 import importlib
 from collections import Counter
 from pathlib import Path
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from rescorer.batch.tasks import Batch, Summary
 
 SUBCOMMANDS = ("demo", "train", "tune", "score", "confusions", "classify", "decode", "lattice")
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class Root(click.Group):
@@ -31,6 +34,9 @@ class Root(click.Group):
         return accept_config(importlib.import_module(f"rescorer.cli.{cmd_name}").command)
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Numba's many objects live to the end. Searching them for garbage slows start and exit.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except RescoreError as error:

@@ -15,14 +15,14 @@ from functools import cached_property
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
+from rescorer.arrays import Floats, Ints, distinct
 from rescorer.errors import RescoreError
 from rescorer.jit import bare, compiled
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, checked_scores, entry_shares, path_words, posteriors
 from rescorer.words import Word
 
-REACH = 6
+REACH = 4
 MAX_CELLS = 1 << 28  # Nodes times slots within reach, at sixteen bytes each.
 
 _MAX_ROUNDS = 20
@@ -68,12 +68,13 @@ class ConfusionNetwork:
     @cached_property
     def _candidates(self) -> tuple[Ints, Ints, Floats]:
         """Each slot's distinct words, likeliest first: slot, likeliest arc and probability."""
-        word = self.lattice.word_class(self.arc)
-        key = self.slot * (len(self.lattice.vocabulary) + 1) + word
-        order = np.lexsort((-self.mass, key))
-        first = np.flatnonzero(np.diff(key[order], prepend=-1))
-        slot, arc = self.slot[order[first]], self.arc[order[first]]
-        mass = np.minimum(np.add.reduceat(self.mass[order], first), 1.0)
+        one, group = distinct(self.slot, self.lattice.word_class(self.arc))
+        peak, likeliest = np.zeros(len(one)), np.full(len(one), len(group))
+        np.maximum.at(peak, group, self.mass)
+        peaks = np.flatnonzero(self.mass == peak[group])
+        np.minimum.at(likeliest, group[peaks], peaks)
+        slot, arc = self.slot[likeliest], self.arc[likeliest]
+        mass = np.minimum(np.bincount(group, self.mass), 1.0)
         order = np.lexsort((arc, -mass.round(9), slot))  # Homophones tie as they do in `best_path`.
         return slot[order], arc[order], mass[order]
 

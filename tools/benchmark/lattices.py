@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rescorer.formats.files import write_file
+from rescorer.formats.files import read_bytes, write_file
 from rescorer.formats.lm.reader import read_lm
 from rescorer.formats.slf.reader import read_lattice
 from rescorer.formats.slf.writer import format_lattice
@@ -64,7 +64,12 @@ def mbr(work: Path) -> Iterator[Row]:
     """Minimum Bayes risk decoding, against Kaldi."""
     write_file(dense := work / "dense.scp", f"{inputs.dense_lattice(work, 1_000_000)}\n")
     write_file(real := work / "real.scp", "\n".join(map(str, inputs.real_files("libri-sphinx"))))
-    for size, script in (("1 M links", dense), ("libri-sphinx as it is", real)):
+    copies = {file: work / "unzipped" / file.stem for file in inputs.real_files("libri-sphinx")}
+    for file, copy in copies.items():
+        write_file(copy, read_bytes(file))
+    write_file(plain := work / "unzipped.scp", "\n".join(map(str, copies.values())))
+    sizes = {"1 M links": dense, "libri-sphinx as it is": real, "unzipped, as Kaldi's is": plain}
+    for size, script in sizes.items():
         archive = work / "kaldi.txt"
         words = inputs.kaldi_archive(archive, map(read_lattice, script.read_text().splitlines()))
         ours = _ours("mbr", "-S", script)
