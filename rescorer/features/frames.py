@@ -24,11 +24,6 @@ def to_seconds(frames: ArrayLike) -> Floats:
     return np.divide(frames, FRAME_RATE)
 
 
-def to_samples(frames: ArrayLike, rate: int) -> Ints:
-    """The first sample of a frame, rounded down."""
-    return np.asarray(frames, dtype=np.int64) * rate // FRAME_RATE
-
-
 def window_length(rate: int) -> int:
     """Samples in one analysis window."""
     return round(WINDOW * rate)

@@ -9,7 +9,7 @@ from rescorer.arrays import Bools, Floats, Ints, distinct
 from rescorer.features.frames import to_frames
 from rescorer.features.recording import Recording
 from rescorer.hmm.forced import neighbours
-from rescorer.hmm.models import SILENCE
+from rescorer.hmm.models import EDGE
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import posteriors, regrets
 from rescorer.scorers.base import Scorer, Segments
@@ -110,8 +110,8 @@ def _in_context(segments: Segments, lexicon: Lexicon) -> Segments:
     """Mark the vowels beside each segment. Across a word's edge, the likelier neighbours decide."""
     vowels, size = lexicon.models.vowels, int(segments.end.max(initial=0)) + 1
     votes = np.where(vowels[segments.phone], 1, -1) * (segments.posterior + 1e-30)
-    ending = np.bincount(segments.end, votes * (segments.right == SILENCE), size) > 0
-    opening = np.bincount(segments.start, votes * (segments.left == SILENCE), size) > 0
+    ending = np.bincount(segments.end, votes * (segments.right == EDGE), size) > 0
+    opening = np.bincount(segments.start, votes * (segments.left == EDGE), size) > 0
     return replace(
         segments,
         after_vowel=np.where(segments.left, vowels[segments.left], ending[segments.start]),
