@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rescorer.batch.tasks import Batch as Batch
-    from rescorer.errors import RescoreError as RescoreError
+    from rescorer.core.errors import RescoreError as RescoreError
     from rescorer.formats.slf.reader import read_lattice as read_lattice
     from rescorer.formats.slf.writer import write_lattice as write_lattice
     from rescorer.lattice.graph import Lattice as Lattice

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rescorer import save_model, train
 from rescorer.pipeline.model import PACKAGED
-from rescorer.pipeline.weights import FIRST_PASS, Weights
+from rescorer.rescoring.weights import FIRST_PASS, Weights
 from rescorer.scorers.arcs import PHONES
 
 # This model meets recognizers and speech that it was never tuned for, so its scorers get less say

@@ -12,6 +12,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from rescorer.alignment.lexicon import index_pronunciations
+from rescorer.core.words import Word
 from rescorer.features.cepstra import mfcc
 from rescorer.formats.audio import read_audio
 from rescorer.formats.files import write_file
@@ -21,8 +23,6 @@ from rescorer.hmm.forced import Transcript
 from rescorer.pipeline.model import load_model
 from rescorer.pipeline.score import score_files
 from rescorer.report.summary import interval
-from rescorer.scorers.lexicon import index_pronunciations
-from rescorer.words import Word
 
 SYSTEMS = {
     "Scales retuned": ("--scorers", "none"),

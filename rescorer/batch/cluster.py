@@ -11,7 +11,7 @@ from typing import Any
 
 from rescorer.batch.tasks import Result, Setup, Task, attempt, lost
 from rescorer.batch.workers import hold_to_one_thread
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 
 _CHUNKS = 2000  # Enough to keep a large cluster busy, and few enough for its scheduler.
 _MAX_CHUNK = 64
@@ -22,7 +22,7 @@ _local = threading.local()
 
 def run_on_cluster(
     setup: Setup, tasks: Sequence[Task[Any]], address: str
-) -> Generator[tuple[int, Result], None, None]:
+) -> Generator[tuple[int, Result]]:
     """Yield (index, result) as tasks finish. The scheduler reruns those of a worker that dies."""
     try:
         import distributed

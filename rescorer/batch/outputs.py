@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.files import STANDARD_STREAM, PathLike
 
 _UNSAFE = re.compile(r"^\.|[/\\:\x00-\x1f]")
@@ -48,5 +48,5 @@ def file_status(path: PathLike) -> os.stat_result | None:
     """Return a file's status, or None where there is none to be had."""
     try:
         return os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None

@@ -13,7 +13,7 @@ from rescorer.batch.journal import Journal
 from rescorer.batch.outputs import protect_inputs
 from rescorer.batch.tasks import Batch, Result, Setup, Summary, Task
 from rescorer.batch.workers import available_cores, run_locally
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.transcripts import format_transcript, transcript_ending, write_formatted
 
@@ -90,7 +90,7 @@ def _make_folder(folder: Path) -> None:
 
 def _in_order(
     setup: Setup, tasks: Sequence[Task[Any]], journal: Journal | None, batch: Batch
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Results are noted as they come, and wait here for their turn."""
     pending = [index for index in range(len(tasks)) if not (journal and journal.has(index))]
     early: dict[int, Result] = {}
@@ -106,9 +106,7 @@ def _in_order(
             yield early.pop(index)
 
 
-def _run(
-    setup: Setup, tasks: Sequence[Task[Any]], batch: Batch
-) -> Generator[tuple[int, Result], None, None]:
+def _run(setup: Setup, tasks: Sequence[Task[Any]], batch: Batch) -> Generator[tuple[int, Result]]:
     if batch.scheduler is None:
         return run_locally(setup, tasks, batch.jobs or available_cores())
     from rescorer.batch.cluster import run_on_cluster

@@ -4,16 +4,16 @@ import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
-from rescorer.errors import RescoreError
-from rescorer.words import Word
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import Word
 
 Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, slots=True)
-class Task(Generic[Item]):
+class Task[Item]:
     """One utterance's work: a picklable `item`, the files it reads, and the file it writes."""
 
     name: str
@@ -37,9 +37,9 @@ class Result:
     error: str | None = None
 
 
-Worker: TypeAlias = Callable[[Task[Any]], Result]
+type Worker = Callable[[Task[Any]], Result]
 #: Loads what all tasks need. It is picklable, and holds every setting that shapes a result.
-Setup: TypeAlias = Callable[[], Worker]
+type Setup = Callable[[], Worker]
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from rescorer.batch.tasks import Result, Setup, Task, Worker, attempt, lost
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 
 MAX_DEATHS = 3
 _HOPELESS_DEATHS = 10
@@ -44,7 +44,7 @@ def hold_to_one_thread() -> None:
 
 def run_locally(
     setup: Setup, tasks: Sequence[Task[Any]], jobs: int
-) -> Generator[tuple[int, Result], None, None]:
+) -> Generator[tuple[int, Result]]:
     """Yield (index, result) as tasks finish. A lone task keeps all threads, unless `jobs` is 1."""
     is_serial = jobs == 1 or len(tasks) == 1
     recipe = b"" if is_serial else pickle.dumps(setup)  # Before it takes on what it loads.
@@ -71,7 +71,7 @@ class _Pool:
         self._processes: dict[Connection, BaseProcess] = {}
         self._held: dict[Connection, list[int]] = {}
 
-    def results(self) -> Generator[tuple[int, Result], None, None]:
+    def results(self) -> Generator[tuple[int, Result]]:
         while self._waiting or self._held:
             while self._waiting and len(self._held) < self._size:
                 self._assign(self._start())
@@ -118,7 +118,7 @@ class _Pool:
         held = self._held.pop(pipe)
         try:
             results, seconds = pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             pipe.close()
             self._processes.pop(pipe).join()
             self._deaths.update(held)

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 
 MAIN_JOB = "rescore"
 _SETTINGS = "rescorer.config"

@@ -77,7 +77,7 @@ def command(
     one_best: Path | None,
     word_loop: bool,
     phone_loop: bool,
-    batch: "Batch",
+    batch: Batch,
     **settings: Any,
 ) -> None:
     """Recognize audio, for lattices to rescore.

@@ -13,7 +13,7 @@ from click.core import ParameterSource
 from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
 from rescorer.cli.config import accept_config
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 
 if TYPE_CHECKING:
     from rescorer.batch.tasks import Batch, Summary
@@ -78,7 +78,7 @@ def main(
     lm_scale: float | None,
     word_penalty: float | None,
     acoustic_scale: float | None,
-    batch: "Batch",
+    batch: Batch,
     **settings: Any,
 ) -> None:
     """Rescore a recognizer's lattices with phone classifiers, for fewer word errors.
@@ -101,7 +101,7 @@ def main(
     _close(summary)
 
 
-def _close(summary: "Summary") -> None:
+def _close(summary: Summary) -> None:
     from rescorer.pipeline.lattices import UNKNOWN_TO_LM
     from rescorer.pipeline.rescore import CHANGED, MISFITS, RESCORED, UNKNOWN_WORDS
 

@@ -63,12 +63,12 @@ def _subcommand(out: str) -> Callable[[Callable[..., None]], click.Command]:
 
 
 def _run(
-    operation: "Operation",
+    operation: Operation,
     lattice: Path | None,
     script: Path | None,
     out: str | None,
     one_best: Path | None,
-    batch: "Batch",
+    batch: Batch,
     prints_words: bool = False,
     **weighting: Any,
 ) -> None:

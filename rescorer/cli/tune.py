@@ -62,7 +62,7 @@ def command(
     click.echo("\n".join(_lines(result)))
 
 
-def _lines(result: "Tuning") -> list[str]:
+def _lines(result: Tuning) -> list[str]:
     from rescorer.report.summary import interval, verdict
 
     before, after = (100 * errors / max(result.words, 1) for errors in result.errors)

@@ -7,9 +7,9 @@ from itertools import chain
 
 import numpy as np
 
-from rescorer.arrays import Ints, offsets_of
+from rescorer.core.arrays import Ints, offsets_of
+from rescorer.core.words import fold, is_marker, without_variant
 from rescorer.evaluation.edits import GAP, HRESULTS, Sequences, Weights, edit_columns
-from rescorer.words import fold, is_marker, without_variant
 
 IGNORED = "???"
 HIT, SUBSTITUTION, DELETION, INSERTION = range(4)

@@ -4,20 +4,19 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
-from rescorer.arrays import Ints
+from rescorer.core.arrays import Ints
+from rescorer.core.phones import is_vowel
 from rescorer.evaluation.alignment import HIT, Alignment
 from rescorer.evaluation.confusions import Confusions
 from rescorer.evaluation.edits import GAP
 from rescorer.evaluation.phone_alignment import PhoneAlignment
 from rescorer.evaluation.scoring import Counts, Score
-from rescorer.phones import is_vowel
 
 #: What was said and what was recognised. None is a gap.
-Confusion: TypeAlias = tuple[str | None, str | None]
+type Confusion = tuple[str | None, str | None]
 
 #: No vowel beside the phone, one before it, one after it, and both.
 CONTEXTS = ("NV", "PV", "FV", "PV+FV")

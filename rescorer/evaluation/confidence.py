@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats
+from rescorer.core.arrays import Bools, Floats
 
 _FLOOR = 1e-7  # As in sclite: a certain word that is wrong costs much, but not everything.
 

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from rescorer.arrays import Ints
+from rescorer.core.arrays import Ints
+from rescorer.core.phones import is_silence, phonetic_order
+from rescorer.core.words import Word
 from rescorer.evaluation.alignment import Alignment
 from rescorer.evaluation.phone_alignment import Pronunciations, align_phones
 from rescorer.evaluation.scoring import score
 from rescorer.formats.pairs import Pair
-from rescorer.phones import is_silence, phonetic_order
-from rescorer.words import Word
 
 DEFAULT_PAIRS = 100
 
@@ -29,12 +29,12 @@ class Confusions:
     counts: Ints
 
     @classmethod
-    def from_alignment(cls, alignment: Alignment) -> "Confusions":
+    def from_alignment(cls, alignment: Alignment) -> Confusions:
         """Count the columns of aligned phone strings."""
         return cls._from_codes(alignment.labels, alignment.reference, alignment.hypothesis)
 
     @classmethod
-    def from_labels(cls, truth: Sequence[str], decided: Sequence[str]) -> "Confusions":
+    def from_labels(cls, truth: Sequence[str], decided: Sequence[str]) -> Confusions:
         """Count a classifier's decisions: one true and one decided label for each segment."""
         if len(truth) != len(decided):
             raise ValueError(f"{len(truth)} true labels, but {len(decided)} decisions")
@@ -42,7 +42,7 @@ class Confusions:
         return cls._from_codes(labels.tolist(), codes[: len(truth)], codes[len(truth) :])
 
     @classmethod
-    def _from_codes(cls, labels: Sequence[str], said: Ints, heard: Ints) -> "Confusions":
+    def _from_codes(cls, labels: Sequence[str], said: Ints, heard: Ints) -> Confusions:
         order = sorted(range(len(labels)), key=lambda code: phonetic_order(labels[code]))
         size = len(labels) + 1
         counts = np.bincount(said % size * size + heard % size, minlength=size * size)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rescorer.arrays import Ints, offsets_of
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Ints, offsets_of
+from rescorer.core.errors import RescoreError
 
 GAP = -1
 MAX_CELLS = 1 << 31  # One byte each: 46,000 words a side, or about five hours of speech.
@@ -51,7 +51,7 @@ class Sequences:
     def lengths(self) -> Ints:
         return np.diff(self.bounds)
 
-    def take(self, chosen: Ints) -> "Sequences":
+    def take(self, chosen: Ints) -> Sequences:
         """Return the chosen sequences, in the order given."""
         lengths = self.lengths[chosen]
         bounds = offsets_of(lengths)

@@ -8,17 +8,16 @@ pronunciation is no confusion, and the work grows with the errors, not with an u
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import TypeAlias
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats, Ints, offsets_of
+from rescorer.core.arrays import Bools, Floats, Ints, offsets_of
+from rescorer.core.phones import base_phone, is_silence, is_vowel, phone_class
+from rescorer.core.words import fold
 from rescorer.evaluation.alignment import HIT, Alignment
 from rescorer.evaluation.edits import GAP, HRESULTS, Sequences, edit_columns
-from rescorer.phones import base_phone, is_silence, is_vowel, phone_class
-from rescorer.words import fold
 
-Pronunciations: TypeAlias = Mapping[str, Sequence[Sequence[str]]]
+type Pronunciations = Mapping[str, Sequence[Sequence[str]]]
 
 _MAX_TRIALS = 16  # Combinations of pronunciations that are tried for a run of errors.
 # Against 7 for a gap: of equally long alignments, that which pairs like with like wins.

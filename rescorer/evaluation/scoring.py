@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from rescorer.arrays import Ints
+from rescorer.core.arrays import Ints
+from rescorer.core.words import Word
 from rescorer.evaluation.alignment import DEFAULT_RULES, HIT, Alignment, Rules, Vocabulary, align
 from rescorer.evaluation.confidence import normalised_cross_entropy
 from rescorer.evaluation.edits import GAP
 from rescorer.evaluation.significance import Difference, paired_bootstrap
-from rescorer.words import Word
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Score:
         unknown = np.isnan(confidences).any()
         return None if unknown else normalised_cross_entropy(confidences, correct)
 
-    def against(self, baseline: "Score") -> Difference:
+    def against(self, baseline: Score) -> Difference:
         """Compare error rates with another system's on the same utterances."""
         if self.names != baseline.names:
             raise ValueError("the two scores must be of the same utterances, in the same order")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rescorer.arrays import Ints
+from rescorer.core.arrays import Ints
 
 _BLOCK = 500  # Resamples drawn at once.
 

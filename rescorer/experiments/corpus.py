@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rescorer.arrays import Floats
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats
+from rescorer.core.errors import RescoreError
 from rescorer.experiments.results import Cell, Table
 from rescorer.formats.audio import Audio, read_audio
 
-Labels: TypeAlias = NDArray[np.str_]
-Progress: TypeAlias = Callable[[str], Any]
+type Labels = NDArray[np.str_]
+type Progress = Callable[[str], Any]
 """Told what an experiment is about to do."""
 
 HELD_OUT = 0.15

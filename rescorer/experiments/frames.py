@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rescorer.arrays import Floats
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import SILENCE, VOWELS
+from rescorer.core.threads import map_threads
 from rescorer.experiments.corpus import Corpus, Labelled, Labels, Progress
 from rescorer.experiments.results import Cell, Table
 from rescorer.features.cepstra import FrontEnd, cepstra
 from rescorer.features.frames import to_frames
 from rescorer.formats.audio import read_audio
-from rescorer.phones import SILENCE, VOWELS
 from rescorer.svm.frame import FrameSVC
-from rescorer.threads import map_threads
 
 _PHONES = 16
 _TEST_FRAMES = 100

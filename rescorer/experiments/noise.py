@@ -3,22 +3,21 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Bools, Floats
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import SILENCE
+from rescorer.core.threads import map_threads
 from rescorer.experiments.corpus import Corpus, Labels, Picked, Progress
 from rescorer.experiments.results import Cell, Table
 from rescorer.features.noise import MAX_SNR_DB, Noise, NoiseSource, add_noise, estimate_noise
 from rescorer.features.plp import centre_frames, cmvn, plp
 from rescorer.features.waveform import noise_variances, waveform_rows
-from rescorer.phones import SILENCE
 from rescorer.svm.mixing import WEIGHTS, Mixing, mix
 from rescorer.svm.phone import PhoneSVC
 from rescorer.svm.waveform_kernels import paper_kernels
-from rescorer.threads import map_threads
 
 SNRS = (None, 18, 12, 6, 0, -6)
 """In dB; None is clean speech."""
@@ -37,7 +36,7 @@ class _Trial:
     def mixed(self, weights: Floats) -> Floats:
         return mix(self.decisions["K_n"], self.decisions["PLP"], weights)
 
-    def without_silence(self) -> "_Trial":
+    def without_silence(self) -> _Trial:
         """Drop the silences, and overrule the SVM that looks for them."""
         spoken = self.labels != SILENCE
         decisions = {name: values[spoken] for name, values in self.decisions.items()}
@@ -46,7 +45,7 @@ class _Trial:
         return _Trial(self.labels[spoken], self.variances[spoken], decisions)
 
 
-_Series: TypeAlias = Mapping[str, Sequence[_Trial]]
+type _Series = Mapping[str, Sequence[_Trial]]
 """For each noise, a trial at each of `SNRS`."""
 
 

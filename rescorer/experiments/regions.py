@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats, Ints
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Bools, Floats, Ints
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import VOWELS
+from rescorer.core.threads import map_threads
 from rescorer.evaluation.confusions import Confusions
 from rescorer.experiments.corpus import Corpus, Labelled, Labels, Progress
 from rescorer.experiments.results import Cell, Table
@@ -15,7 +17,6 @@ from rescorer.features.cepstra import FrontEnd
 from rescorer.features.frames import to_frames
 from rescorer.features.recording import Recording
 from rescorer.formats.audio import read_audio
-from rescorer.phones import VOWELS
 from rescorer.scorers.base import Segments
 from rescorer.scorers.examples import at_most
 from rescorer.scorers.pairwise import rbf_for
@@ -23,7 +24,6 @@ from rescorer.scorers.regions import CASES, REGIONS, cases, region_features, reg
 from rescorer.scorers.segment import segment_features
 from rescorer.svm.coupling import votes
 from rescorer.svm.training import train
-from rescorer.threads import map_threads
 
 FOLDS = 5
 _PAPERS_PAIR = ("f", "s")
@@ -49,7 +49,7 @@ class Phones:
     own: Floats
     whole: Floats
 
-    def __getitem__(self, rows: Ints) -> "Phones":
+    def __getitem__(self, rows: Ints) -> Phones:
         return Phones(*(values[rows] for values in vars(self).values()))
 
 

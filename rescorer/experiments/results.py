@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Cell: TypeAlias = str | int | float
+type Cell = str | int | float
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,9 @@ class Table:
         widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
         body = (
-            " | ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
+            " | ".join(
+                [line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:], strict=False)]
+            )
             for line in lines
         )
         return f"## {self.title}\n\n" + "".join(f"| {line} |\n" for line in body)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rescorer.batch.outputs import output_in, protect_inputs
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.experiments.corpus import Corpus, Progress
 from rescorer.experiments.frames import frame_experiment
 from rescorer.experiments.noise import noise_experiment

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import SILENCE, base_phone, is_silence
+from rescorer.core.words import Word, is_marker
 from rescorer.experiments import timit
 from rescorer.experiments.corpus import Corpus, Labelled, hold_out
 from rescorer.features.cepstra import RATES
@@ -17,9 +19,7 @@ from rescorer.formats.speakers import find_speakers
 from rescorer.formats.transcripts import Transcripts, read_transcripts
 from rescorer.formats.utterances import Utterance, find_audio
 from rescorer.hmm.forced import UNKNOWN
-from rescorer.phones import SILENCE, base_phone, is_silence
-from rescorer.pipeline.corpus import align_corpus, load_corpus, train_aligner
-from rescorer.words import Word, is_marker
+from rescorer.training.corpus import align_corpus, load_corpus, train_aligner
 
 
 def read_timit(folder: PathLike) -> Corpus:

@@ -1,6 +1,6 @@
 """TIMIT's conventions: Lee and Hon's folding of its 61 labels, and the core test set."""
 
-from rescorer.phones import SILENCE
+from rescorer.core.phones import SILENCE
 
 _SILENCES = "h# pau epi bcl dcl gcl pcl tcl kcl"
 _CORE_TEST = """

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 
-from rescorer.arrays import Floats, Ints
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.errors import RescoreError
 from rescorer.experiments.corpus import Labels, Progress
 from rescorer.experiments.results import Cell, Table
 from rescorer.formats.files import PathLike, read_text
@@ -44,7 +44,7 @@ def read_vowels(path: PathLike) -> tuple[Vowels, Vowels]:
             sets[row[0].lower()].append(
                 (features, numbers.setdefault(row[2], len(numbers)), row[1])
             )
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise RescoreError(
                 f"expected train or test, a speaker, a label and {width} numbers", path, number
             ) from None

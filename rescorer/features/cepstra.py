@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from rescorer.arrays import Floats
+from rescorer.core.arrays import Floats
 from rescorer.features.frames import windows
 
 RATES = (8000, 16_000)
@@ -31,7 +31,7 @@ class FrontEnd:
             raise ValueError("a filter's gain is negative")
 
     @classmethod
-    def for_rate(cls, rate: int) -> "FrontEnd":
+    def for_rate(cls, rate: int) -> FrontEnd:
         """Bands from 100 Hz to 95% of the Nyquist frequency, where codecs start to differ."""
         from python_speech_features import get_filterbanks
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from rescorer.arrays import Floats, Ints, Seconds
+from rescorer.core.arrays import Floats, Ints, Seconds
 
 FRAME_RATE = 100
 WINDOW: Seconds = 0.025

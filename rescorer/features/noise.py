@@ -6,14 +6,14 @@ The SNR is that of the whole recording, pauses included: its mean power over the
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
-from rescorer.arrays import Floats
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats
+from rescorer.core.errors import RescoreError
 
-NoiseSource: TypeAlias = Literal["white", "pink"] | Sequence[Floats]
+type NoiseSource = Literal["white", "pink"] | Sequence[Floats]
 """A colour, or recordings of noise at the speech's sample rate."""
 
 MIN_SNR_DB, MAX_SNR_DB = -15.0, 60.0
@@ -34,7 +34,7 @@ class Noise:
     spectrum: Floats
 
     @classmethod
-    def white(cls, snr_db: float) -> "Noise":
+    def white(cls, snr_db: float) -> Noise:
         """White noise of a known level."""
         return cls(snr_db, np.ones(2))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
+from rescorer.core.arrays import Floats, Ints
 from rescorer.features.cepstra import cosine_basis, normalised_log
 
 _WARP = 2.5  # Mel bands.

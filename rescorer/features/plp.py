@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from rescorer.arrays import Floats
+from rescorer.core.arrays import Floats
 from rescorer.features.frames import FRAME_RATE, WINDOW, to_frames, windows
 
 ORDER = 12

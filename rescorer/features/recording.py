@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats, Ints
+from rescorer.core.arrays import Bools, Floats, Ints
 from rescorer.features.cepstra import FrontEnd, cepstra, deltas, loudness
 from rescorer.features.noise import Noise, estimate_noise
 
@@ -27,7 +27,7 @@ class Recording:
     _memory: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, samples: Floats, front_end: FrontEnd) -> "Recording":
+    def of(cls, samples: Floats, front_end: FrontEnd) -> Recording:
         """Analyse samples that are at the front end's rate."""
         return cls(front_end.spectra(samples), front_end.rate, lambda: samples)
 
@@ -48,7 +48,7 @@ class Recording:
         """The frames that are nearer to the loudest than to the quietest: most of the speech."""
         return loudness(self.spectra) > 0.5
 
-    def remember(self, key: Hashable, compute: Callable[["Recording"], Value]) -> Value:
+    def remember(self, key: Hashable, compute: Callable[[Recording], Value]) -> Value:
         """Return `compute(self)`, which runs only the first time that `key` is asked for."""
         if key not in self._memory:
             self._memory[key] = compute(self)

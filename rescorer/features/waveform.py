@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rescorer.arrays import Floats, Seconds
+from rescorer.core.arrays import Floats, Seconds
 from rescorer.features.cepstra import cosine_basis
 from rescorer.features.noise import Noise, mean_power
 

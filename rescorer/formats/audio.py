@@ -10,8 +10,8 @@ import numpy as np
 import soundfile
 import soxr
 
-from rescorer.arrays import Floats, Seconds
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats, Seconds
+from rescorer.core.errors import RescoreError
 from rescorer.formats.files import PathLike
 from rescorer.formats.names import FEATURE_ENDINGS, RAW_ENDINGS
 

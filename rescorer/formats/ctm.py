@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import Word
 from rescorer.formats.files import PathLike
 from rescorer.formats.mlf import Entry
 from rescorer.formats.names import utterance_name
-from rescorer.words import Word
 
 _LINE = re.compile(r"\S+\s+\S+\s+\d*\.\d+\s+\d*\.\d+\s+\S+(\s+\S+)?")
 _SUREST = 1.01  # Decoders' rounding takes posteriors a little past 1.

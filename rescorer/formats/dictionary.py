@@ -7,15 +7,15 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import base_phone, is_silence
+from rescorer.core.words import fold, is_marker, without_variant
 from rescorer.formats.files import PathLike, read_text
 from rescorer.formats.htk_strings import unescape
-from rescorer.phones import base_phone, is_silence
-from rescorer.words import fold, is_marker, without_variant
 
-Pronunciation: TypeAlias = tuple[str, ...]
+type Pronunciation = tuple[str, ...]
 
 #: Stands for PocketSphinx's English dictionary where a file's name is expected.
 ENGLISH = "en-us"
@@ -73,13 +73,13 @@ class Dictionary(Mapping[str, tuple[Pronunciation, ...]]):
         used = {phone for entry in self.entries() for phone in entry.phones}
         return frozenset(phone for phone in used if not is_silence(phone))
 
-    def extended(self, other: "Dictionary") -> "Dictionary":
+    def extended(self, other: Dictionary) -> Dictionary:
         """Add the words that only `other` has."""
         return Dictionary(
             self.entries() + other.entries(w for w in other if w not in self._entries)
         )
 
-    def within(self, phones: Iterable[str]) -> "Dictionary":
+    def within(self, phones: Iterable[str]) -> Dictionary:
         """Keep the pronunciations whose speech phones are all among `phones`."""
         foreign = self.phones.difference(phones)
         return Dictionary(entry for entry in self.entries() if foreign.isdisjoint(entry.phones))

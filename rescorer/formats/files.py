@@ -9,11 +9,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 STANDARD_STREAM = "-"
 MAX_BYTES = 4 << 30

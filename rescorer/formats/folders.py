@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 
 
 def walk(folder: Path, deep: bool = True) -> Iterator[Path]:

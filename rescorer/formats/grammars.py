@@ -3,11 +3,11 @@
 import math
 import re
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.files import PathLike
 from rescorer.hmm.network import MAX_LINKS, WordNetwork
 
@@ -54,8 +54,8 @@ WEIGHT: /\/\s*(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?\s*\//
 %ignore /\s+|\/\*(.|\n)*?\*\/|\/\/[^\r\n]*|\{(\\.|[^}\\])*\}/
 """
 
-_Node: TypeAlias = Tree[Token] | Token
-_Ends: TypeAlias = list[tuple[int, float]]
+type _Node = Tree[Token] | Token
+type _Ends = list[tuple[int, float]]
 
 
 def parse_hparse(text: str, path: PathLike | None = None) -> WordNetwork:

@@ -5,15 +5,15 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from operator import gt
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import is_silence
+from rescorer.core.words import Word, bare_word
 from rescorer.formats.files import PathLike
 from rescorer.formats.htk_strings import quote, split_fields
-from rescorer.phones import is_silence
-from rescorer.words import Word, bare_word
 
-Level: TypeAlias = Literal["word", "phone"]
+type Level = Literal["word", "phone"]
 
 HTK_TICKS = 10_000_000  # In a second.
 TIMIT_TICKS = 16_000
@@ -93,10 +93,12 @@ def _plain_labels(text: str, count: int, ticks: int) -> list[Word] | None:
     if width == 1:
         return list(map(bare_word, fields))
     starts, ends = ([int(field) / ticks for field in fields[k::width]] for k in (0, 1))
-    if any(map(gt, starts, ends)):
+    if any(map(gt, starts, ends, strict=False)):
         return None
     confidences = _confidences(list(map(float, fields[3::4])) if width == 4 else [None] * count)
-    return list(map(Word, map(sys.intern, fields[2::width]), starts, ends, confidences))
+    return list(
+        map(Word, map(sys.intern, fields[2::width]), starts, ends, confidences, strict=False)
+    )
 
 
 def _confidences(scores: Sequence[float | None]) -> Sequence[float | None]:

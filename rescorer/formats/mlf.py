@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import Word
 from rescorer.formats.files import PathLike, read_text
 from rescorer.formats.htk_strings import quote, unescape
 from rescorer.formats.labels import HTK_TICKS, TIMIT_TICKS, Level, format_label, parse_labels
 from rescorer.formats.names import utterance_name
-from rescorer.words import Word
 
 HEADER = "#!MLF!#"
 LABEL_ENDINGS = (".lab", ".rec")
@@ -110,7 +110,7 @@ def _redirected(
     try:
         root = next(root for root in (Path(folder), Path(path).parent / folder) if root.is_dir())
         files = sorted(root.rglob("*") if arrow == "=>" else root.iterdir())
-    except (StopIteration, OSError):
+    except StopIteration, OSError:
         raise RescoreError(f"there is no folder {folder}; correct it", path, number) from None
     for file in files:
         is_labels = file.suffix.lower() in LABEL_ENDINGS or not pattern.endswith("*")

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass, field
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.files import PathLike, read_text
 from rescorer.formats.grammars import parse_hparse, parse_jsgf
 from rescorer.formats.htk_strings import split_fields

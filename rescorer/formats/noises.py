@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.features.noise import NoiseSource
 from rescorer.formats.audio import read_audio
 from rescorer.formats.files import PathLike

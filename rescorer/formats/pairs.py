@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import base_phone
 from rescorer.formats.files import PathLike, read_text, write_file
-from rescorer.phones import base_phone
 
 _LINE = re.compile(r"([^\s,]+)[\s,]+([^\s,]+)(?:[\s,]+(\d{1,15}))?")
 _COMMENT = re.compile(r"(^|\s)#.*")

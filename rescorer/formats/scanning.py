@@ -5,15 +5,15 @@ import mmap
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from rescorer.arrays import Ints
+from rescorer.core.arrays import Ints
+from rescorer.core.jit import bare
 from rescorer.formats.files import MAX_BYTES, PathLike, read_bytes
-from rescorer.jit import bare
 
-Text: TypeAlias = bytes | mmap.mmap
+type Text = bytes | mmap.mmap
 
 NEWLINE, SPACE, _GZIP = b"\n \x1f"
 _MAP_FROM = 1 << 24

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from rescorer.arrays import Seconds
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Seconds
+from rescorer.core.errors import RescoreError
 from rescorer.formats.audio import SPAN_SLACK, Audio, audio_info
 from rescorer.formats.files import PathLike, read_text
 from rescorer.formats.names import utterance_name

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.files import PathLike
 from rescorer.formats.scripts import read_speaker_map
 from rescorer.formats.utterances import Utterance

@@ -7,17 +7,16 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import Word, is_marker, without_variant
 from rescorer.formats import ctm, mlf, trn
 from rescorer.formats.files import STANDARD_STREAM, PathLike, read_text, write_file
 from rescorer.formats.folders import walk
 from rescorer.formats.labels import Level
 from rescorer.formats.mlf import Entry
-from rescorer.words import Word, is_marker, without_variant
 
-Transcripts: TypeAlias = dict[str, list[Word]]
+type Transcripts = dict[str, list[Word]]
 
 _WRITERS = {".mlf": mlf.format_entry, ".trn": trn.format_trn, ".ctm": ctm.format_ctm}
 _LIBRISPEECH = ".trans.txt"

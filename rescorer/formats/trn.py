@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import Word, bare_word
 from rescorer.formats.files import PathLike
 from rescorer.formats.mlf import Entry
 from rescorer.formats.names import utterance_name
-from rescorer.words import Word, bare_word
 
 _SCORED = re.compile(r"(.*\S)\s+(-?\d+)")
 _ALTERNATIVES = re.compile(r"(^|\s)\{\s")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.audio import Audio
 from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.folders import walk

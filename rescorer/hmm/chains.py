@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.jit import compiled
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.jit import compiled
 
 
 def align_chains(

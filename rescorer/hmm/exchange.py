@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from hmmlearn.hmm import GMMHMM
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import base_phone, is_silence
 from rescorer.hmm.models import SILENCE, STATES, PhoneModels
-from rescorer.phones import base_phone, is_silence
 
 
 def to_hmmlearn(models: PhoneModels) -> dict[str, GMMHMM]:

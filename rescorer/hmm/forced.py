@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats, Ints
+from rescorer.core.arrays import Bools, Floats, Ints
+from rescorer.core.jit import compiled
 from rescorer.hmm.models import EDGE, SILENCE, STATES
-from rescorer.jit import compiled
 
-Pronunciations: TypeAlias = Sequence[Sequence[int]]
+type Pronunciations = Sequence[Sequence[int]]
 """The ways to say one word, each as phone indices; none for an unknown word."""
 
 MAX_CELLS = 1 << 30
@@ -63,7 +62,7 @@ class Transcript:
     sources: Ints
 
     @classmethod
-    def of(cls, words: Sequence[Pronunciations]) -> "Transcript":
+    def of(cls, words: Sequence[Pronunciations]) -> Transcript:
         """Build the graph of a word sequence."""
         nodes: list[tuple[int, int, list[int]]] = [(SILENCE, _NO_WORD, [-1])]
         frontier = [-1, 0]

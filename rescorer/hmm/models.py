@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats
-from rescorer.phones import is_vowel, phone_class
+from rescorer.core.arrays import Bools, Floats
+from rescorer.core.phones import is_vowel, phone_class
 
 STATES = 3
 """Emitting states of a phone, passed left to right with no skips."""

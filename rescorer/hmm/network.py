@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.errors import RescoreError
 from rescorer.lattice.ngram import END, START, NGramModel
 
 MAX_NODES = 1_000_000
@@ -36,7 +36,7 @@ class WordNetwork:
         links: Iterable[tuple[int, int, float]],
         start: int,
         end: int,
-    ) -> "WordNetwork":
+    ) -> WordNetwork:
         """Take each link as (source, target, log probability)."""
         source, target, log_probability = np.array(list(links), float).reshape(-1, 3).T
         ends = source.astype(np.int64), target.astype(np.int64)

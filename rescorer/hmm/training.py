@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.threads import map_threads
 from rescorer.hmm.forced import Alignment, Transcript, states_of
 from rescorer.hmm.models import SILENCE, STATES, PhoneModels, moments
-from rescorer.threads import map_threads
 
 _COMPONENTS = (1, 1, 1, 1, 1, 1, 2, 2, 2, 4, 4, 4, 8, 8, 8)
 """The mixture size of each round of alignment and estimation."""
@@ -32,7 +32,7 @@ def train_phone_models(
         variances=np.tile(spread, shape),
         stay=np.full(shape[0], 0.6),
     )
-    states = np.concatenate(list(map(_even_states, features, transcripts)))
+    states = np.concatenate(list(map(_even_states, features, transcripts, strict=False)))
     for step, components in enumerate(_COMPONENTS):
         if step:
             states = np.concatenate([

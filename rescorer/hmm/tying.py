@@ -4,7 +4,7 @@ import heapq
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats, Ints
+from rescorer.core.arrays import Bools, Floats, Ints
 from rescorer.hmm.models import SILENCE, STATES, moments
 
 _MIN_FRAMES = 60

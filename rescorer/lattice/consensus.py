@@ -15,12 +15,12 @@ from functools import cached_property
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints, distinct
-from rescorer.errors import RescoreError
-from rescorer.jit import bare, compiled
+from rescorer.core.arrays import Floats, Ints, distinct
+from rescorer.core.errors import RescoreError
+from rescorer.core.jit import bare, compiled
+from rescorer.core.words import Word
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, checked_scores, entry_shares, path_words, posteriors
-from rescorer.words import Word
 
 REACH = 4
 MAX_CELLS = 1 << 28  # Nodes times slots within reach, at sixteen bytes each.

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints, Seconds
+from rescorer.core.arrays import Floats, Ints, Seconds
 
 _STATE_OF_PHONE = re.compile(r"(.+)\[(\d+)\]")
 _BARE_STATE = re.compile(r"s\d+")
@@ -37,17 +37,17 @@ class Divisions:
     stop: Ints
 
     @classmethod
-    def of(cls, arcs: Iterable[Iterable[tuple[str, Seconds]]]) -> "Divisions":
+    def of(cls, arcs: Iterable[Iterable[tuple[str, Seconds]]]) -> Divisions:
         """Take each arc's phones as pairs of label and duration."""
         texts = ["".join(f":{label},{round(time, 4)}" for label, time in arc) for arc in arcs]
         encoded = [f"{text}:".encode() if text else b"" for text in texts]
         edges = np.cumsum([0, *map(len, encoded)])
         return cls(np.frombuffer(b"".join(encoded), np.uint8), edges[:-1], edges[1:])
 
-    def take(self, arcs: Ints) -> "Divisions":
+    def take(self, arcs: Ints) -> Divisions:
         return replace(self, start=self.start[arcs], stop=self.stop[arcs])
 
-    def padded(self, count: int) -> "Divisions":
+    def padded(self, count: int) -> Divisions:
         """Add `count` arcs that have no alignment."""
         return replace(
             self, start=np.pad(self.start, (0, count)), stop=np.pad(self.stop, (0, count))

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.errors import RescoreError
-from rescorer.jit import bare, compiled
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.errors import RescoreError
+from rescorer.core.jit import bare, compiled
+from rescorer.core.words import is_marker
 from rescorer.lattice import topology
 from rescorer.lattice.graph import Lattice, connect, is_sentence_end
 from rescorer.lattice.ngram import (
@@ -21,7 +22,6 @@ from rescorer.lattice.ngram import (
     whole_backoff,
 )
 from rescorer.lattice.paths import checked_scores, prune
-from rescorer.words import is_marker
 
 GROWTH = 2.0
 HISTORIES = 32

@@ -6,12 +6,12 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats, Ints
-from rescorer.errors import RescoreError
-from rescorer.jit import compiled
+from rescorer.core.arrays import Bools, Floats, Ints
+from rescorer.core.errors import RescoreError
+from rescorer.core.jit import compiled
+from rescorer.core.words import fold, is_marker
 from rescorer.lattice import topology
 from rescorer.lattice.divisions import ArcPhones, Divisions
-from rescorer.words import fold, is_marker
 
 NULL = "!NULL"
 CYCLE = "the lattice has a cycle; write it again from the recognizer"
@@ -149,7 +149,7 @@ class Lattice:
                 _add_scaled(total, float(getattr(scales, name)), self.scores[name])
         return total
 
-    def with_scores(self, **scores: Floats) -> "Lattice":
+    def with_scores(self, **scores: Floats) -> Lattice:
         """Add or replace scores by name."""
         return replace(self, scores={**self.scores, **scores})
 
@@ -158,11 +158,11 @@ class Lattice:
         keep = self.per_arc(keep, np.bool_)
         return topology.on_paths(self.source, self.target, keep, self.n_nodes, 0, self.n_nodes - 1)
 
-    def select(self, keep: Bools) -> "Lattice":
+    def select(self, keep: Bools) -> Lattice:
         """Return the lattice of the arcs in `connected(keep)`, in their present order."""
         return _restrict(self, self.connected(keep))
 
-    def take(self, arcs: Ints, source: Ints, target: Ints, times: Floats) -> "Lattice":
+    def take(self, arcs: Ints, source: Ints, target: Ints, times: Floats) -> Lattice:
         """Lay copies of `arcs` between new nodes. The caller keeps the order of nodes and arcs."""
         return replace(
             self,
@@ -175,7 +175,7 @@ class Lattice:
             divisions=self.divisions and self.divisions.take(arcs),
         )
 
-    def with_arcs(self, source: Ints, word: str, time: float) -> "Lattice":
+    def with_arcs(self, source: Ints, word: str, time: float) -> Lattice:
         """Add a last node at `time`, and an arc with no score to it from each of `source`."""
         vocabulary = self.vocabulary if word in self.vocabulary else (*self.vocabulary, word)
         count = len(source)

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.jit import compiled
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.jit import compiled
 from rescorer.lattice import topology
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_completions, best_path, checked_scores

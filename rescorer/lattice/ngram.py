@@ -3,19 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.jit import bare
-from rescorer.words import fold, without_variant
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.jit import bare
+from rescorer.core.words import fold, without_variant
 
 START, END, UNKNOWN = "<s>", "</s>", "<unk>"
 MAX_ORDER = 10
 EMPTY = -1  # The history of no words. Any other is a node of the trie.
 
-Trie: TypeAlias = tuple[Ints, Ints, Ints, Floats, Floats]  # word, first, parent, logp, backoff
+type Trie = tuple[Ints, Ints, Ints, Floats, Floats]  # word, first, parent, logp, backoff
 
 _NEVER = -98 * np.log(10)  # ARPA files give -99 to words that are never predicted.
 
@@ -40,7 +39,7 @@ class NGramModel:
     @classmethod
     def from_tables(
         cls, words: Sequence[str], tables: Sequence[tuple[Ints, Floats, Floats]]
-    ) -> "NGramModel":
+    ) -> NGramModel:
         """Build the trie from each order's (count, n) word indices, log P and back-off weights.
 
         The first table lists every word, in order.

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rescorer.arrays import Ints
-from rescorer.errors import RescoreError
-from rescorer.jit import compiled
+from rescorer.core.arrays import Ints
+from rescorer.core.errors import RescoreError
+from rescorer.core.jit import compiled
+from rescorer.core.words import fold, is_marker
 from rescorer.lattice.graph import Lattice
-from rescorer.words import fold, is_marker
 
 MAX_ORACLE_CELLS = 1 << 29  # Nodes times reference words, at four bytes each.
 _SILENT, _FOREIGN = -1, -2

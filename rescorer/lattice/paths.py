@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.errors import RescoreError
-from rescorer.jit import compiled
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.errors import RescoreError
+from rescorer.core.jit import compiled
+from rescorer.core.words import Word, without_variant
 from rescorer.lattice.graph import Lattice
-from rescorer.words import Word, without_variant
 
 _TIE = 1e-6  # Rounding must not push a path that ties with the best out of a beam.
 

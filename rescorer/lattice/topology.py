@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rescorer.arrays import Bools, Ints
-from rescorer.jit import compiled
+from rescorer.core.arrays import Bools, Ints
+from rescorer.core.jit import compiled
 
 
 @compiled

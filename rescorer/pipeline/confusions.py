@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from rescorer.arrays import Seconds
 from rescorer.batch.outputs import protect_inputs
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Seconds
+from rescorer.core.errors import RescoreError
 from rescorer.evaluation.alignment import DEFAULT_RULES, Rules
 from rescorer.evaluation.analysis import Analysis
 from rescorer.evaluation.confusions import DEFAULT_PAIRS

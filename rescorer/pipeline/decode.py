@@ -10,7 +10,8 @@ import numpy as np
 from rescorer.batch.outputs import output_in
 from rescorer.batch.runner import run_batch
 from rescorer.batch.tasks import Batch, Result, Summary, Task, Worker
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import Word
 from rescorer.formats.audio import read_audio
 from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.names import is_lattice_name
@@ -20,7 +21,6 @@ from rescorer.lattice.consensus import confidences
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, path_words
 from rescorer.pipeline.first_pass import Engine, FirstPass
-from rescorer.words import Word
 
 SECONDS, ARCS = "seconds", "arcs"
 

@@ -7,8 +7,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rescorer.arrays import Floats
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import base_phone, is_silence
+from rescorer.core.words import fold, is_marker
 from rescorer.features.cepstra import mfcc
 from rescorer.features.frames import FRAME_RATE
 from rescorer.formats.dictionary import (
@@ -25,8 +27,6 @@ from rescorer.hmm.network import WordNetwork, bigram_loop, estimate_bigram, lm_b
 from rescorer.lattice.expansion import apply_lm
 from rescorer.lattice.graph import NULL, Lattice, Scales
 from rescorer.lattice.paths import prune
-from rescorer.phones import base_phone, is_silence
-from rescorer.words import fold, is_marker
 
 #: The built-in recognizer's scales, chosen on AN4's development speakers.
 WITHOUT_LM = Scales(lm=12.0, word_penalty=-30.0)
@@ -107,9 +107,9 @@ class FirstPass:
 
 
 def _pocketsphinx(settings: FirstPass) -> Engine:
-    from rescorer.pipeline.sphinx.decoder import BEAM, RATE, SCALES
-    from rescorer.pipeline.sphinx.grammar import GrammarSearch
-    from rescorer.pipeline.sphinx.ngram import NGramSearch
+    from rescorer.decoding.sphinx.decoder import BEAM, RATE, SCALES
+    from rescorer.decoding.sphinx.grammar import GrammarSearch
+    from rescorer.decoding.sphinx.ngram import NGramSearch
 
     scales, beam = settings.scales(SCALES), settings.beam or BEAM
     given = read_dictionary(settings.dictionary) if settings.dictionary else None
@@ -135,7 +135,7 @@ def _pocketsphinx(settings: FirstPass) -> Engine:
 
 
 def _builtin(settings: FirstPass) -> Engine:
-    from rescorer.hmm.recognizer import Beams, Recognizer
+    from rescorer.decoding.recognizer import Beams, Recognizer
     from rescorer.pipeline.model import load_model
 
     model = load_model(settings.model)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.names import utterance_name
 from rescorer.formats.slf.reader import read_lattices
 from rescorer.formats.utterances import Utterance, audio_beside, find_audio, pair_audio

@@ -10,7 +10,7 @@ from pathlib import Path
 from rescorer.batch.outputs import output_in, protect_inputs
 from rescorer.batch.runner import run_batch
 from rescorer.batch.tasks import Batch, Result, Summary, Task, Worker
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.files import STANDARD_STREAM, PathLike, write_file
 from rescorer.formats.lm.reader import read_lm
 from rescorer.formats.names import utterance_name

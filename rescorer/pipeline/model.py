@@ -13,17 +13,17 @@ from typing import Any
 
 import numpy as np
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import fold
 from rescorer.features.cepstra import FrontEnd
 from rescorer.features.recording import Recording
 from rescorer.formats.dictionary import Dictionary, format_dictionary, parse_dictionary
 from rescorer.formats.files import STANDARD_STREAM, PathLike, read_bytes, replacing
 from rescorer.hmm.models import PhoneModels
-from rescorer.pipeline.weights import FIRST_PASS, LM, Weights
+from rescorer.rescoring.weights import FIRST_PASS, LM, Weights
 from rescorer.scorers.base import Arrays, Scorer
 from rescorer.scorers.registry import GMM, scorer_class
 from rescorer.scorers.trellis import GmmScorer
-from rescorer.words import fold
 
 FORMAT_VERSION = 1
 PACKAGED = Path(__file__).parents[1] / "data" / "english.model"

@@ -9,8 +9,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from rescorer.arrays import Ints
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Ints
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import Word
 from rescorer.formats.files import PathLike
 from rescorer.formats.names import LATTICE_ENDINGS
 from rescorer.formats.slf import strings
@@ -21,7 +22,6 @@ from rescorer.lattice.graph import Lattice
 from rescorer.lattice.nbest import nbest
 from rescorer.lattice.oracle import oracle
 from rescorer.lattice.paths import best_path, path_words, prune
-from rescorer.words import Word
 
 _TABLE_ENDINGS = (".tsv", ".txt")
 _FAINTEST = 1e-5
@@ -190,7 +190,7 @@ class Oracle(Operation):
     @classmethod
     def against(
         cls, path: PathLike, names: Sequence[str], equivalents: Sequence[tuple[str, str]] = ()
-    ) -> "Oracle":
+    ) -> Oracle:
         return cls(read_transcripts(path, names), path, tuple(equivalents))
 
     @property

@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from rescorer.batch.tasks import Batch, Summary
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import Word, fold
 from rescorer.formats.files import PathLike
 from rescorer.formats.utterances import Utterance
 from rescorer.lattice.graph import Lattice
@@ -17,7 +18,6 @@ from rescorer.pipeline.lattices import Weighting, process_lattices
 from rescorer.pipeline.model import PACKAGED
 from rescorer.pipeline.operations import Operation, Outcome, Wanted
 from rescorer.pipeline.rescorer import Rescorer
-from rescorer.words import Word, fold
 
 RESCORED, CHANGED, MISFITS, UNKNOWN_WORDS = "rescored", "changed", "misfits", "unknown words"
 """Keys of the summary's counts: lattices; those with other words than before; those whose audio

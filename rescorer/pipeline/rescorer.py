@@ -6,8 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rescorer.arrays import Floats
-from rescorer.errors import RescoreError
+from rescorer.alignment.lexicon import Lexicon, Source
+from rescorer.core.arrays import Floats
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import phone_class
+from rescorer.core.threads import repeatable
+from rescorer.core.words import Word
 from rescorer.features.frames import to_frames, to_seconds
 from rescorer.features.recording import Recording
 from rescorer.formats.audio import Audio, read_audio
@@ -18,10 +22,9 @@ from rescorer.formats.slf.writer import as_written
 from rescorer.lattice.consensus import confidences, consensus
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, path_words
-from rescorer.phones import phone_class
 from rescorer.pipeline.fields import first_pass_of, with_new_scores
 from rescorer.pipeline.model import Model, load_model
-from rescorer.pipeline.weights import (
+from rescorer.rescoring.weights import (
     ACOUSTIC,
     FIRST_PASS,
     LM,
@@ -30,11 +33,8 @@ from rescorer.pipeline.weights import (
     score_unit,
 )
 from rescorer.scorers.arcs import ArcScores, score_arcs
-from rescorer.scorers.lexicon import Lexicon, Source
 from rescorer.scorers.registry import GMM, STATE
 from rescorer.scorers.trellis import TrellisScorer
-from rescorer.threads import repeatable
-from rescorer.words import Word
 
 _SHORTFALL = 0.1
 """Seconds by which audio may end before its lattice: recognizers round and pad."""

@@ -1,13 +1,13 @@
 """Scoring files of transcripts."""
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import base_phone, is_silence
+from rescorer.core.words import Word, is_marker
 from rescorer.evaluation.alignment import DEFAULT_RULES, Rules
 from rescorer.evaluation.scoring import Comparison, score
 from rescorer.formats.files import PathLike
 from rescorer.formats.labels import Level
 from rescorer.formats.transcripts import Transcripts, read_transcripts
-from rescorer.phones import base_phone, is_silence
-from rescorer.words import Word, is_marker
 
 
 def score_files(

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.threads import map_threads, repeatable
 from rescorer.features.frames import to_seconds
 from rescorer.formats.dictionary import ENGLISH, read_dictionary
 from rescorer.formats.files import PathLike
@@ -15,7 +16,13 @@ from rescorer.formats.pairs import read_pairs
 from rescorer.formats.speakers import find_speakers
 from rescorer.formats.transcripts import read_transcripts
 from rescorer.formats.utterances import find_audio
-from rescorer.pipeline.corpus import (
+from rescorer.pipeline.model import Model, entries_of
+from rescorer.rescoring.weights import default_weights
+from rescorer.scorers.base import Scorer
+from rescorer.scorers.examples import Example, TrainingSet
+from rescorer.scorers.registry import DEFAULT, FOR_NOISE, GMM, STATE, scorer_class
+from rescorer.scorers.state import StateScorer
+from rescorer.training.corpus import (
     Corpus,
     Speech,
     align_corpus,
@@ -24,14 +31,7 @@ from rescorer.pipeline.corpus import (
     train_aligner,
     with_noise,
 )
-from rescorer.pipeline.model import Model, entries_of
-from rescorer.pipeline.pairs import aligner_pairs, recognizer_pairs
-from rescorer.pipeline.weights import default_weights
-from rescorer.scorers.base import Scorer
-from rescorer.scorers.examples import Example, TrainingSet
-from rescorer.scorers.registry import DEFAULT, FOR_NOISE, GMM, STATE, scorer_class
-from rescorer.scorers.state import StateScorer
-from rescorer.threads import map_threads, repeatable
+from rescorer.training.pairs import aligner_pairs, recognizer_pairs
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rescorer.arrays import Floats
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats
+from rescorer.core.errors import RescoreError
+from rescorer.core.threads import map_threads, repeatable
 from rescorer.evaluation.alignment import GAP, Rules, Vocabulary
 from rescorer.evaluation.significance import Difference, paired_bootstrap
 from rescorer.features.frames import to_seconds
@@ -21,16 +22,15 @@ from rescorer.formats.utterances import Utterance, find_lattices
 from rescorer.hmm.forced import Transcript
 from rescorer.lattice.graph import Lattice
 from rescorer.pipeline.fields import first_pass_of
-from rescorer.pipeline.fitting import Development, Trial
 from rescorer.pipeline.inputs import AudioSource, named_lattices
 from rescorer.pipeline.lattices import Weighting
 from rescorer.pipeline.model import Model
 from rescorer.pipeline.rescorer import Rescorer
-from rescorer.pipeline.risk import arc_errors
-from rescorer.pipeline.weights import ACOUSTIC, FIRST_PASS, Weights, default_weights
+from rescorer.rescoring.weights import ACOUSTIC, FIRST_PASS, Weights, default_weights
 from rescorer.scorers.registry import CONTEXT, GMM, STATE
 from rescorer.scorers.trellis import GmmScorer
-from rescorer.threads import map_threads, repeatable
+from rescorer.tuning.fitting import Development, Trial
+from rescorer.tuning.risk import arc_errors
 
 _FOLDS = 4
 _CONVINCED = 0.9

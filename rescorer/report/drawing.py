@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
-from rescorer.arrays import Ints
+from rescorer.core.arrays import Ints
 from rescorer.lattice.graph import NULL, Lattice
 from rescorer.lattice.paths import best_path, posteriors
 

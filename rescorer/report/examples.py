@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rescorer.arrays import Ints, Seconds, offsets_of
+from rescorer.core.arrays import Ints, Seconds, offsets_of
 from rescorer.evaluation.alignment import HIT
 from rescorer.evaluation.analysis import Analysis, Confusion, error_columns
 from rescorer.evaluation.edits import GAP

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from rescorer.core.phones import phone_class
 from rescorer.evaluation.confusions import Confusions
-from rescorer.phones import phone_class
 
 _FAINTEST = 0.12
 

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
@@ -15,7 +15,7 @@ from rescorer.report.heat_map import class_runs, describe, heat_maps
 from rescorer.report.tables import TITLES, Findings, Row, cell_text, heading
 
 #: Given clips, the most wanted first, returns as many as it can as MP3.
-Recorder: TypeAlias = Callable[[Sequence[Clip]], Mapping[Clip, bytes]]
+type Recorder = Callable[[Sequence[Clip]], Mapping[Clip, bytes]]
 
 _ROWS = 100
 _UTTERANCES = 30

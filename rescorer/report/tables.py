@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
+from rescorer.core.phones import is_vowel, phonetic_order
 from rescorer.evaluation.analysis import CONTEXTS, Analysis, Confusion
 from rescorer.evaluation.scoring import Comparison, Counts
-from rescorer.phones import is_vowel, phonetic_order
 
-Row: TypeAlias = dict[str, Any]
+type Row = dict[str, Any]
 
 TITLES = {
     "phone_pairs": "Confused phones",

@@ -5,7 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats, Ints, distinct
+from rescorer.alignment.cutting import NO_CUT, Pieces, Spellings
+from rescorer.alignment.lexicon import Lexicon
+from rescorer.alignment.timing import Timing, retime
+from rescorer.core.arrays import Bools, Floats, Ints, distinct
 from rescorer.features.frames import to_frames
 from rescorer.features.recording import Recording
 from rescorer.hmm.forced import neighbours
@@ -13,9 +16,6 @@ from rescorer.hmm.models import EDGE
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import posteriors, regrets
 from rescorer.scorers.base import Scorer, Segments
-from rescorer.scorers.cutting import NO_CUT, Pieces, Spellings
-from rescorer.scorers.lexicon import Lexicon
-from rescorer.scorers.timing import Timing, retime
 from rescorer.scorers.trellis import TrellisScorer
 
 PHONES = "phones"

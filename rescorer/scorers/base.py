@@ -3,17 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from numpy.typing import NDArray
 
-from rescorer.arrays import Bools, Floats, Ints
+from rescorer.core.arrays import Bools, Floats, Ints
 from rescorer.features.recording import Recording
 
 if TYPE_CHECKING:
     from rescorer.scorers.examples import TrainingSet
 
-Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+type Arrays = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Segments:
     def __len__(self) -> int:
         return len(self.phone)
 
-    def __getitem__(self, rows: Ints | Bools) -> "Segments":
+    def __getitem__(self, rows: Ints | Bools) -> Segments:
         return Segments(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
@@ -58,7 +58,7 @@ class Scorer(ABC):
 
     @classmethod
     @abstractmethod
-    def train(cls, data: "TrainingSet") -> Self:
+    def train(cls, data: TrainingSet) -> Self:
         """Learn from aligned speech."""
 
     @abstractmethod

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats, Ints, distinct
+from rescorer.core.arrays import Bools, Floats, Ints, distinct
 from rescorer.features.recording import Recording
 from rescorer.scorers.base import Segments
 from rescorer.scorers.examples import TrainingSet, at_most, pairs_among

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.threads import map_threads
 from rescorer.features.perturbation import warped
 from rescorer.features.recording import Recording
 from rescorer.hmm.forced import UNKNOWN, Alignment, neighbours
 from rescorer.hmm.models import PhoneModels
 from rescorer.scorers.base import Segments
-from rescorer.threads import map_threads
 
 FOLDS = 6
 """Speakers are dealt into this many folds. Those of fold 0 are held out for calibration."""

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
+from rescorer.core.arrays import Floats, Ints
 from rescorer.features.recording import Recording
 from rescorer.hmm.models import STATES
 from rescorer.scorers.base import Segments

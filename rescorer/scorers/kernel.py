@@ -7,12 +7,13 @@ only where it can change the answer: in noisy recordings, on segments in content
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 import soxr
 
-from rescorer.arrays import Floats, Ints, distinct
+from rescorer.core.arrays import Floats, Ints, distinct
+from rescorer.core.threads import map_threads
 from rescorer.features.frames import FRAME_RATE, WINDOW, to_seconds
 from rescorer.features.noise import add_noise, estimate_noise
 from rescorer.features.plp import centre_frames, cmvn, plp
@@ -26,7 +27,6 @@ from rescorer.svm.kernels import Kernel, Polynomial
 from rescorer.svm.machine import Machine
 from rescorer.svm.mixing import WEIGHTS, Mixing, mix
 from rescorer.svm.waveform_kernels import paper_kernels
-from rescorer.threads import map_threads
 
 CLEAN_DB = 22.0
 """A recording above this estimated SNR is left alone."""
@@ -39,7 +39,7 @@ _PAIRS = 60
 _MAX_RECORDINGS = 1200
 _WAVEFORMS, _PLPS, _HELD_OUT = 150, 300, 150  # Examples of a phone.
 
-_Rows: TypeAlias = Callable[[Recording, Floats], Floats]
+type _Rows = Callable[[Recording, Floats], Floats]
 """Makes a recording's feature rows for some times, in seconds."""
 
 

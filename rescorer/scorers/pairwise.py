@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
+from rescorer.core.arrays import Floats, Ints
 from rescorer.scorers.base import Arrays, Scorer
 from rescorer.svm.kernels import RBF
 from rescorer.svm.machine import Machine

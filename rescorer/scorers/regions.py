@@ -11,7 +11,7 @@ A phone between two vowels is of both PV and FV.
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats, Ints
+from rescorer.core.arrays import Bools, Floats, Ints
 from rescorer.features.recording import Recording
 from rescorer.scorers.base import Segments
 

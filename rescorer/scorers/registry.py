@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.scorers.base import Scorer
 
 PLUGIN_GROUP = "rescorer.scorers"

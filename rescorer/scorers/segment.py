@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints, distinct
+from rescorer.core.arrays import Floats, Ints, distinct
 from rescorer.features.recording import Recording
 from rescorer.hmm.models import SILENCE
 from rescorer.scorers.base import Segments

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
+from rescorer.core.arrays import Floats, Ints
 from rescorer.features.cepstra import mfcc
 from rescorer.features.perturbation import disguise
 from rescorer.features.recording import Recording, liftered_cepstra

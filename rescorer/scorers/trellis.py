@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
+from rescorer.core.arrays import Floats, Ints
 from rescorer.features.cepstra import mfcc
 from rescorer.features.recording import Recording
 from rescorer.hmm.chains import align_chains

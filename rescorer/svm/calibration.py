@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rescorer.arrays import Bools, Floats, Ints
+from rescorer.core.arrays import Bools, Floats, Ints
 from rescorer.svm.machine import REST, Machine
 
 _PRIOR_SLOPE = 3.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
+from rescorer.core.arrays import Floats, Ints
 
 _MAX_EXPONENT = 80.0  # exp() of this, summed over a thousand rivals, still fits float32.
 

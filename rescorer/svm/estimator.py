@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from rescorer.arrays import Floats, Ints
+from rescorer.core.arrays import Floats, Ints
 from rescorer.svm.calibration import fit_calibration
 from rescorer.svm.kernels import RBF, Kernel, Polynomial, Sigmoid
 from rescorer.svm.machine import Machine
@@ -23,7 +23,7 @@ POSITIVE = Interval(Real, 0, None, closed="neither")
 _NOTICEABLE = 0.01
 
 
-def _is_calibrated(estimator: "KernelClassifier") -> bool:
+def _is_calibrated(estimator: KernelClassifier) -> bool:
     if not hasattr(estimator, "calibration_"):
         raise AttributeError("probabilities need calibrate(X, y) on held-out rows first")
     return True

@@ -19,11 +19,11 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rescorer.arrays import Floats
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats
+from rescorer.core.errors import RescoreError
 
 _FLOAT32_EXPONENT = 200  # Beyond this gamma ‖x‖², float32 would round K by more than 1e-4.
-_KINDS: dict[str, type["Kernel"]] = {}
+_KINDS: dict[str, type[Kernel]] = {}
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def kernel_from_json(data: dict[str, Any]) -> Kernel:
             if name != "kind"
         }
         return _KINDS[data["kind"]](**values)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise RescoreError(f"{data} is no kernel of this version; train the model again") from None
 
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rescorer.arrays import Floats, Ints
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.errors import RescoreError
+from rescorer.core.threads import map_threads
 from rescorer.svm.kernels import Kernel, as_rows, centre, kernel_from_json
-from rescorer.threads import map_threads
 
 REST = -1
 """As a pair's second class: every class but the first."""
@@ -106,7 +106,7 @@ class Machine:
         map_threads(decide, range(0, len(rows), _BLOCK_ROWS))
         return result
 
-    def select(self, chosen: ArrayLike) -> "Machine":
+    def select(self, chosen: ArrayLike) -> Machine:
         """Return the machine of some pairs (indices or a mask), less the vectors it never uses."""
         kept = np.arange(len(self.pairs))[np.asarray(chosen)]
         terms, columns = self._terms(kept)
@@ -122,7 +122,7 @@ class Machine:
             biases=self.biases[kept],
         )
 
-    def scaled(self, slopes: ArrayLike, offsets: ArrayLike = 0.0) -> "Machine":
+    def scaled(self, slopes: ArrayLike, offsets: ArrayLike = 0.0) -> Machine:
         """Return the machine whose decisions are slopes × ours + offsets: (P,) each, or scalars."""
         factors = np.broadcast_to(np.asarray(slopes, np.float32), self.biases.shape)
         return replace(
@@ -149,7 +149,7 @@ class Machine:
         return {prefix + name: array for name, array in arrays.items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], prefix: str = "") -> "Machine":
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], prefix: str = "") -> Machine:
         """Rebuild a machine from `to_arrays`, and check it. Vectors may have been made float16."""
         try:
             header = json.loads(str(arrays[prefix + "header"]))
@@ -159,7 +159,7 @@ class Machine:
             machine = cls(kernel_from_json(header["kernel"]), int(header["n_classes"]), **parts)
             if machine._is_sound():
                 return machine
-        except (KeyError, IndexError, TypeError, ValueError):
+        except KeyError, IndexError, TypeError, ValueError:
             pass
         raise RescoreError("a classifier's arrays are damaged; copy or train the model again")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rescorer.arrays import Bools, Floats
+from rescorer.core.arrays import Bools, Floats
 
 WEIGHTS = np.linspace(0, 1, 21)
 """The values of λ at which `Mixing.fit` is told the errors."""
@@ -25,7 +25,7 @@ class Mixing(NamedTuple):
         return self.alpha + self.beta * noise / (noise + self.knee)
 
     @classmethod
-    def fit(cls, variances: Floats, wrong: Bools) -> "Mixing":
+    def fit(cls, variances: Floats, wrong: Bools) -> Mixing:
         """Return the curve of fewest errors; `wrong` (n, 21) is each row at each of `WEIGHTS`."""
         levels, groups = np.unique(variances, return_inverse=True)
         errors = np.zeros((len(levels), len(WEIGHTS)))
@@ -36,7 +36,7 @@ class Mixing(NamedTuple):
             for knee in (0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 1.0, 2.0)
         )
 
-        def total(curve: "Mixing") -> float:
+        def total(curve: Mixing) -> float:
             nearest = np.rint(curve.weight(levels) * (len(WEIGHTS) - 1)).astype(int)
             return float(errors[np.arange(len(levels)), nearest].sum())
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.class_weight import compute_class_weight
 
-from rescorer.arrays import Floats
+from rescorer.core.arrays import Floats
 from rescorer.svm import coupling
 from rescorer.svm.estimator import KernelClassifier
 from rescorer.svm.kernels import Kernel

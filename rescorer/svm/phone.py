@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
-from rescorer.arrays import Bools, Floats
+from rescorer.core.arrays import Bools, Floats
 from rescorer.features.plp import ORDER, SEGMENT_FRAMES
 from rescorer.features.waveform import noise_variances
 from rescorer.svm.coupling import hinge_losses

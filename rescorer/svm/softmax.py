@@ -9,9 +9,9 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.jit import vectorised
-from rescorer.threads import thread_pool
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.jit import vectorised
+from rescorer.core.threads import thread_pool
 
 _BLOCK = 256
 _SHARDS = 2  # A batch is always cut the same way, so the result does not depend on the cores.

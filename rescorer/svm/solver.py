@@ -11,9 +11,9 @@ of K come from BLAS, only for weights that really moved, and stay in a bounded c
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.errors import RescoreError
-from rescorer.jit import compiled, vectorised
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.errors import RescoreError
+from rescorer.core.jit import compiled, vectorised
 from rescorer.svm.kernels import Kernel
 
 CACHE_FLOATS = 1 << 27

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rescorer.arrays import Floats, Ints
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.errors import RescoreError
+from rescorer.core.threads import map_threads
 from rescorer.svm.kernels import Kernel, as_rows, centre
 from rescorer.svm.machine import REST, Machine
 from rescorer.svm.solver import CACHE_FLOATS, solve
-from rescorer.threads import map_threads
 
 MAX_TABLE_ROWS = 20_000
 """Up to this many rows (1.6 GB), a costly kernel's whole Gram matrix is computed beforehand."""
@@ -26,7 +26,7 @@ class _Table(Kernel):
     values: Floats
 
     @classmethod
-    def of(cls, kernel: Kernel, prepared: Floats) -> "_Table":
+    def of(cls, kernel: Kernel, prepared: Floats) -> _Table:
         values = np.empty((len(prepared), len(prepared)), np.float32)
 
         def fill(start: int) -> None:

@@ -12,10 +12,10 @@ from typing import ClassVar
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rescorer.arrays import Floats
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats
+from rescorer.core.errors import RescoreError
+from rescorer.core.jit import vectorised
 from rescorer.features.waveform import SHIFT
-from rescorer.jit import vectorised
 from rescorer.svm.kernels import Even, InnerProductKernel, Kernel, Polynomial
 
 _TILE_ROWS, _TILE_COLUMNS = 56, 64  # All of a tile stays in the cache.

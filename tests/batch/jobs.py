@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_info
 
 from rescorer.batch.runner import run_batch
 from rescorer.batch.tasks import Batch, Result, Task
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import Word
 from rescorer.formats.files import replacing, write_file
-from rescorer.words import Word
 
 
 @dataclass

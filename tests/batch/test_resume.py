@@ -14,7 +14,7 @@ import pytest
 
 from rescorer.batch.runner import run_batch
 from rescorer.batch.tasks import Batch, Task
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from tests.batch.jobs import Job, say_name
 
 ROOT = Path(__file__).parents[2]

@@ -10,7 +10,7 @@ from rescorer.batch.outputs import output_in, protect_inputs
 from rescorer.batch.runner import run_batch
 from rescorer.batch.tasks import Batch, Summary, Task
 from rescorer.cli.batch_options import batch_options, close_batch
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.files import read_text
 from tests.batch.jobs import Job
 

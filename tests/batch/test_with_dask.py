@@ -7,7 +7,7 @@ import pytest
 from rescorer.batch import cluster
 from rescorer.batch.runner import run_batch
 from rescorer.batch.tasks import Batch, Task
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.files import read_text
 from tests.batch.jobs import Job
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.grammars import parse_hparse, parse_jsgf
 from rescorer.formats.networks import parse_word_network, read_network
 
@@ -184,7 +184,7 @@ def test_bombs_are_refused_under_a_cap_on_memory_and_time(tmp_path):
         (tmp_path / str(number)).write_text(text)
     program = """if True:
         import pathlib, resource, pytest
-        from rescorer.errors import RescoreError
+        from rescorer.core.errors import RescoreError
         from rescorer.formats.networks import read_network
         resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
         resource.setrlimit(resource.RLIMIT_CPU, (30, 30))

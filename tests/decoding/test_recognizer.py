@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from hmmlearn.hmm import GMMHMM
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.decoding.recognizer import Beams, Recognizer
 from rescorer.formats.dictionary import parse_dictionary
 from rescorer.formats.grammars import parse_hparse
 from rescorer.formats.lm.reader import read_lm
@@ -16,7 +17,6 @@ from rescorer.hmm.exchange import from_hmmlearn, to_hmmlearn
 from rescorer.hmm.forced import Transcript, states_of
 from rescorer.hmm.models import PhoneModels
 from rescorer.hmm.network import WordNetwork, bigram_loop, estimate_bigram, lm_bigram, word_loop
-from rescorer.hmm.recognizer import Beams, Recognizer
 from rescorer.lattice.graph import Scales
 from rescorer.lattice.paths import best_path, path_words, regrets
 

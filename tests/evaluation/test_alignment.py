@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.evaluation import edits
 from rescorer.evaluation.alignment import Rules, align
 from rescorer.evaluation.edits import HRESULTS, SCLITE

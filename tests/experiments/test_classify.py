@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import CLASSES
 from rescorer.experiments import timit
 from rescorer.experiments.noise import noise_experiment
 from rescorer.experiments.regions import region_experiment
@@ -12,7 +13,6 @@ from rescorer.experiments.results import Table
 from rescorer.experiments.sources import read_labelled, read_timit, read_transcribed
 from rescorer.experiments.vowels import read_vowels, vowel_experiment
 from rescorer.formats.utterances import find_audio
-from rescorer.phones import CLASSES
 
 VOWELS = "split,speaker,label,x1\ntrain,1,a,0\ntrain,1,b,1\ntrain,2,a,0\ntrain,2,b,1\ntest,3,a,0\n"
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.features.noise import MAX_SNR_DB, add_noise, draw_noise, estimate_noise
 
 TIME = np.arange(256_000) / 16_000

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import base_phone, is_silence, is_vowel, phonetic_order
+from rescorer.core.words import without_variant
 from rescorer.formats.dictionary import (
     Entry,
     english_dictionary,
@@ -13,8 +15,6 @@ from rescorer.formats.dictionary import (
     pocketsphinx_file,
     read_dictionary,
 )
-from rescorer.phones import base_phone, is_silence, is_vowel, phonetic_order
-from rescorer.words import without_variant
 
 EXPECTED = {
     "read": (("r", "iy", "d"), ("r", "eh", "d")),

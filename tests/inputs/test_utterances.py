@@ -7,7 +7,7 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.audio import Audio, read_audio
 from rescorer.formats.names import utterance_name
 from rescorer.formats.speakers import find_speakers

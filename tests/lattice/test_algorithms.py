@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.lattice import consensus as mbr
 from rescorer.lattice.graph import Lattice, connect
 from rescorer.lattice.nbest import nbest

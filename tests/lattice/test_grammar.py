@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.files import read_bytes
 from rescorer.formats.lm import arpa, trie
 from rescorer.formats.slf.header import read_header

@@ -6,7 +6,7 @@ import numpy as np
 import pocketsphinx
 import pytest
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.dictionary import pocketsphinx_file
 from rescorer.formats.lm.reader import read_lm
 from rescorer.formats.slf.reader import read_lattice

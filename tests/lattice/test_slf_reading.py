@@ -7,7 +7,7 @@ import struct
 import numpy as np
 import pytest
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats import scanning
 from rescorer.formats.slf.reader import parse_lattices, read_lattice
 from rescorer.formats.slf.writer import format_lattice

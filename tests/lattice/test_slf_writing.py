@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import is_marker
 from rescorer.formats.slf.reader import read_lattice
 from rescorer.formats.slf.writer import as_written, format_lattice, write_lattice
 from rescorer.formats.transcripts import read_transcripts
 from rescorer.lattice.consensus import consensus
 from rescorer.lattice.divisions import Divisions
 from rescorer.lattice.paths import best_path, posteriors
-from rescorer.words import is_marker
 from tests.lattice.builders import SEEDS, SMALL, best_words, distance, parse, random_lattice
 from tools.benchmark.lattice_inputs import kaldi_archive
 
@@ -130,7 +130,7 @@ def test_kaldi_finds_our_consensus(peer, shared, tmp_path):
     lines = run(peer("lattice-mbr-decode"), f"ark,t:{tmp_path}/ark", "ark,t:-").splitlines()
     theirs = [[words[int(index)] for index in line.split()[1:]] for line in lines]
     ours = [[word.text for word in consensus(lattice)] for lattice in lattices]
-    assert sum(map(distance, ours, theirs)) <= 0.01 * sum(map(len, theirs))
-    assert sum(map(distance, (best_words(x).split() for x in lattices), theirs)) > 0.02 * sum(
-        map(len, theirs)
-    )
+    assert sum(map(distance, ours, theirs, strict=False)) <= 0.01 * sum(map(len, theirs))
+    assert sum(
+        map(distance, (best_words(x).split() for x in lattices), theirs, strict=False)
+    ) > 0.02 * sum(map(len, theirs))

@@ -10,7 +10,7 @@ from rescorer.formats.slf.writer import format_lattice
 from rescorer.lattice.divisions import Divisions
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, posteriors
-from rescorer.pipeline.weights import FIRST_PASS, Weights
+from rescorer.rescoring.weights import FIRST_PASS, Weights
 from rescorer.scorers.segment import SegmentScorer
 from tests import toy
 from tests.lattice.builders import parse

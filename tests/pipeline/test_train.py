@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 
 from rescorer import RescoreError, Rescorer, load_model, save_model, train
 from rescorer.cli.stages import stages
+from rescorer.core.words import Word
 from rescorer.features.noise import add_noise
 from rescorer.formats.dictionary import parse_dictionary
-from rescorer.pipeline.pairs import recognizer_pairs
-from rescorer.words import Word
+from rescorer.training.pairs import recognizer_pairs
 from tests import toy
 
 
@@ -36,7 +36,9 @@ def append(path, text):
 
 def heard(model, spoken, samples):
     rescorer = Rescorer(model)
-    return [w.text for w in rescorer.words(rescorer.rescore(toy.sausage(spoken), samples).lattice)]
+    return [
+        w.text for w in rescorer.core.words(rescorer.rescore(toy.sausage(spoken), samples).lattice)
+    ]
 
 
 def test_the_same_inputs_give_the_same_file_on_any_number_of_cores(speech, model, tmp_path):

@@ -10,9 +10,9 @@ from scipy.special import softmax
 from rescorer import load_model, tune
 from rescorer.evaluation.alignment import Rules
 from rescorer.lattice.graph import Lattice
-from rescorer.pipeline.fitting import Development, Trial
-from rescorer.pipeline.risk import Risk, arc_errors
-from rescorer.pipeline.weights import FIRST_PASS, Weights
+from rescorer.rescoring.weights import FIRST_PASS, Weights
+from rescorer.tuning.fitting import Development, Trial
+from rescorer.tuning.risk import Risk, arc_errors
 from tests.lattice.builders import all_paths, random_lattice
 
 

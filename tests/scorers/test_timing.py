@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 import pytest
 
+from rescorer.alignment.timing import Chains, retime
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import regrets
-from rescorer.scorers.timing import Chains, retime
 from tests.hmm.test_alignment import best_passage
 
 FRAMES, SLACK = np.array([0, 4, 5, 9, 13]), 1
@@ -33,7 +33,9 @@ def test_the_best_path_through_each_arc_gets_its_best_timing(seed):
     def freely(path):
         windows = [range(frame - SLACK, frame + SLACK + 1) for frame in FRAMES[TARGET[path[:-1]]]]
         timings = ([0, *inner, 13] for inner in product(*windows))
-        return others[path].sum() + max(sum(map(spoken, path, at, at[1:])) for at in timings)
+        return others[path].sum() + max(
+            sum(map(spoken, path, at, at[1:], strict=False)) for at in timings
+        )
 
     totals = np.array([freely(path) for path in PATHS])
     through = [
@@ -41,7 +43,9 @@ def test_the_best_path_through_each_arc_gets_its_best_timing(seed):
     ]
     scores, best = others + timing.score + timing.shift, PATHS[totals.argmax()]
     assert scores[best].sum() == pytest.approx(totals.max())
-    assert timing.score == pytest.approx([*map(spoken, range(7), timing.start, timing.end)])
+    assert timing.score == pytest.approx(
+        [*map(spoken, range(7), timing.start, timing.end, strict=False)]
+    )
     assert regrets(LATTICE, scores) == pytest.approx(totals.max() - through, abs=1.5)
 
 

@@ -7,7 +7,7 @@ import pytest
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.svm import coupling, solver, training
 from rescorer.svm.calibration import fit_calibration, fit_sigmoids
 from rescorer.svm.kernels import RBF, Polynomial

@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.svm import training
 from rescorer.svm.kernels import RBF, Even, Polynomial, Sigmoid, kernel_from_json
 from rescorer.svm.waveform_kernels import NormDependent, ShiftInvariant, paper_kernels

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import Word, is_marker, without_variant
 from rescorer.formats.labels import parse_labels
 from rescorer.formats.pairs import read_pairs
 from rescorer.formats.transcripts import read_transcripts, write_transcripts
-from rescorer.words import Word, is_marker, without_variant
 
 PIECES = [
     *("#!MLF!#\n", '"*/u.lab"\n', ".\n", "///", "\n", " ", "\t", '"', "'", "\\", "\\377", "*", "?"),

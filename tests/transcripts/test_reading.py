@@ -2,10 +2,10 @@ import gzip
 
 import pytest
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import Word
 from rescorer.formats.files import write_file
 from rescorer.formats.transcripts import read_transcripts
-from rescorer.words import Word
 
 EXPECTED = {"a.1": ["GO", "10", "café"], "b": [], "c": ["I"]}
 SAMPLES = {

@@ -1,8 +1,8 @@
 import pytest
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import fold, is_marker
 from rescorer.formats.pairs import Pair, read_pairs, write_pairs
-from rescorer.words import fold, is_marker
 
 
 def test_words_compare_without_case_composition_or_variant():

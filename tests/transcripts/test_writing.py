@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import Word
 from rescorer.evaluation.scoring import score
 from rescorer.formats.transcripts import read_transcripts, write_transcripts
-from rescorer.words import Word
 
 WORDS = {
     "s-2": [Word("<s>", 0, 0.1), Word("READ(2)", 0.1, 0.35, 0.5), Word("10", 0.35, 1, 1.0)],

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from rescorer.core.words import is_marker
 from rescorer.formats.files import read_bytes, replacing, write_file
 from rescorer.formats.lm.reader import read_lm
 from rescorer.formats.slf.reader import read_lattice
 from rescorer.formats.slf.writer import write_lattice
 from rescorer.lattice.expansion import apply_lm
 from rescorer.lattice.graph import Lattice
-from rescorer.words import is_marker
 from tools.benchmark.measure import SHARED
 
 _NODE = re.compile(rb"^I=(\d+) +t=(\S+)(.*\n)", re.MULTILINE)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rescorer.core.words import is_marker
 from rescorer.formats.files import read_bytes, write_file
 from rescorer.formats.lm.reader import read_lm
 from rescorer.formats.slf.reader import read_lattice
@@ -19,7 +20,6 @@ from rescorer.lattice.expansion import apply_lm
 from rescorer.lattice.nbest import nbest
 from rescorer.lattice.oracle import oracle
 from rescorer.lattice.paths import best_path, path_words, posteriors, prune
-from rescorer.words import is_marker
 from tools.benchmark import lattice_inputs as inputs
 from tools.benchmark.measure import RESCORE, SHARED, Measurement, Row, call, run, run_peer
 

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -75,7 +75,7 @@ class Row:
 
 
 #: Takes a folder for its files, which other jobs share. Its docstring's first line is its help.
-Job: TypeAlias = Callable[[Path], Iterable[Row]]
+type Job = Callable[[Path], Iterable[Row]]
 
 
 def run(*command: object, cores: int = 1, repeats: int = 1) -> Measurement:

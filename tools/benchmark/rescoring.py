@@ -13,7 +13,7 @@ from rescorer import Lattice, read_lattice, write_lattice
 from rescorer.formats.audio import read_audio
 from rescorer.formats.transcripts import read_transcripts, write_transcripts
 from rescorer.formats.utterances import find_audio, find_lattices
-from rescorer.pipeline.risk import end_to_end
+from rescorer.tuning.risk import end_to_end
 from tools.benchmark.measure import RESCORE, SHARED, Measurement, Row, run
 
 _AN4, _LIBRI = SHARED / "corpora/an4", SHARED / "corpora/librispeech"

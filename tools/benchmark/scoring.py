@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from rescorer.core.words import Word
 from rescorer.evaluation.alignment import align
 from rescorer.formats.transcripts import Transcripts, read_transcripts, write_transcripts
-from rescorer.words import Word
 from tools.benchmark.measure import RESCORE, SHARED, Row, call, run, run_peer
 
 _AN4, _LIBRI = "130 utterances", "100,000 utterances"

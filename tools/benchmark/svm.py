@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rescorer.arrays import Floats
+from rescorer.core.arrays import Floats
 from tools.benchmark.measure import SHARED, Measurement, Row, call, run
 
 _CORES = min(2, len(os.sched_getaffinity(0)))

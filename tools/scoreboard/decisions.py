@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from rescorer import Rescorer, Weighting, read_lattice
+from rescorer.core.words import Word
 from rescorer.evaluation.scoring import score
 from rescorer.features.frames import to_frames
 from rescorer.features.recording import Recording
@@ -23,7 +24,6 @@ from rescorer.lattice.consensus import confusion_network
 from rescorer.pipeline.lattices import process_lattices
 from rescorer.pipeline.operations import Best
 from rescorer.scorers.segment import segment_features
-from rescorer.words import Word
 from tools.scoreboard.tasks import HTK, LIBRI, NOISY, SPHINX, Table, Task, error
 
 _WEIGHTS = (0, 0.1, 0.2, 0.4, 0.8)

@@ -9,12 +9,12 @@ import soundfile
 import soxr
 
 from rescorer import decode
+from rescorer.core.phones import is_vowel
 from rescorer.features.noise import add_noise
 from rescorer.formats.audio import audio_info, read_audio
 from rescorer.formats.dictionary import read_dictionary
 from rescorer.formats.transcripts import read_transcripts, write_transcripts
 from rescorer.formats.utterances import find_audio
-from rescorer.phones import is_vowel
 from rescorer.pipeline.first_pass import FirstPass
 from tools.benchmark.measure import SHARED
 from tools.scoreboard.tasks import (

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from rescorer import Weighting, rescore_files, save_model, score_files, train, tune
 from rescorer.evaluation.alignment import Rules
@@ -15,7 +14,7 @@ AN4, LIBRISPEECH, BENCHMARKS = (
     SHARED / name for name in ("corpora/an4", "corpora/librispeech", "benchmarks")
 )
 
-Table: TypeAlias = Iterator[Sequence[str]]
+type Table = Iterator[Sequence[str]]
 """A heading, then rows."""
 
 

@@ -5,8 +5,9 @@ import re
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.errors import RescoreError
+from rescorer.core.jit import bare
 from rescorer.formats.scanning import (
     NEWLINE,
     SPACE,
@@ -16,7 +17,6 @@ from rescorer.formats.scanning import (
     terminated,
     word_table,
 )
-from rescorer.jit import bare
 from rescorer.lattice.ngram import MAX_ORDER, NGramModel
 
 MAX_NGRAMS = 200_000_000

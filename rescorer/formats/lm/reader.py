@@ -4,7 +4,7 @@ import os
 from functools import lru_cache
 from pathlib import Path
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.dictionary import ENGLISH, pocketsphinx_file
 from rescorer.formats.files import PathLike, read_bytes
 from rescorer.formats.lm import arpa, trie

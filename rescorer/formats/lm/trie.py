@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.errors import RescoreError
-from rescorer.jit import compiled
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.errors import RescoreError
+from rescorer.core.jit import compiled
 from rescorer.lattice.ngram import MAX_ORDER, NGramModel
 
 MAGIC = b"Trie Language Model"

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.errors import RescoreError
 from rescorer.formats.scanning import Text, line_at
 from rescorer.formats.slf import joins, sphinx, strings
 from rescorer.formats.slf.header import Header

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.scanning import Text, line_at
 from rescorer.formats.slf import strings
 

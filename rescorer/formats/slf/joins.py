@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rescorer.arrays import Ints
-from rescorer.jit import compiled
+from rescorer.core.arrays import Ints
+from rescorer.core.jit import compiled
 from rescorer.lattice.graph import NULL, Lattice
 
 COMMENT = "The last {} links only join different words that end together."

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
 from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.names import utterance_name
 from rescorer.formats.scanning import Text, line_at, read_lines, terminated

@@ -7,9 +7,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats, Ints
+from rescorer.core.arrays import Bools, Floats, Ints
+from rescorer.core.jit import bare
 from rescorer.formats.scanning import NEWLINE, SPACE, Text, decimal, intern, word_table
-from rescorer.jit import bare
 
 MAX_WORDS = 1 << 21
 MAX_NUMBER = 1e15

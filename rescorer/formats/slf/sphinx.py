@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from rescorer.arrays import Floats
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats
+from rescorer.core.errors import RescoreError
 from rescorer.formats.slf.header import Header
 from rescorer.formats.slf.scanner import Body
 from rescorer.lattice.graph import Lattice, connect

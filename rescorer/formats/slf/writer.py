@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.errors import RescoreError
+from rescorer.core.jit import bare
 from rescorer.formats.files import PathLike, replacing, write_file
 from rescorer.formats.slf import joins, strings
 from rescorer.formats.slf.dialects import SCORE_NAMES, USED_FIELDS
-from rescorer.jit import bare
 from rescorer.lattice.divisions import Divisions
 from rescorer.lattice.graph import NULL, Lattice
 from rescorer.lattice.paths import posteriors

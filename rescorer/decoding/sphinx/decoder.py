@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 from pocketsphinx import Config, Decoder
 
-from rescorer.arrays import Floats, Ints
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import is_silence
+from rescorer.core.words import is_marker, without_variant
 from rescorer.features.frames import to_seconds
 from rescorer.formats.dictionary import Dictionary
 from rescorer.formats.slf.sphinx import LM_SCALE, PROVENANCE, WORD_PENALTY
 from rescorer.lattice.graph import NULL, Lattice, Scales
-from rescorer.phones import is_silence
-from rescorer.words import is_marker, without_variant
 
 RATE = 16_000
 SCALES = Scales(lm=LM_SCALE, word_penalty=WORD_PENALTY)
@@ -50,7 +50,7 @@ class WordGraph:
     acoustic: Floats
 
     @classmethod
-    def parse(cls, text: str) -> "WordGraph":
+    def parse(cls, text: str) -> WordGraph:
         head, _, edges = text.partition("\nEdges (FROM-NODEID TO-NODEID ASCORE)\n")
         lines = [line.split(" ") for line in head.split("\n") if not line.startswith("#")]
         facts = {line[0]: int(line[1]) for line in lines if len(line) == 2}

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from rescorer.arrays import Floats
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import is_marker
+from rescorer.decoding.sphinx.decoder import END, START
+from rescorer.decoding.sphinx.ngram import NGramSearch
 from rescorer.formats.dictionary import Dictionary
 from rescorer.hmm.network import WordNetwork
 from rescorer.lattice.graph import Lattice, Scales
-from rescorer.pipeline.sphinx.decoder import END, START
-from rescorer.pipeline.sphinx.ngram import NGramSearch
-from rescorer.words import is_marker
 
 MAX_PAIRS = 2_000_000
 _WIDER = 3  # How much the beams grow when they have lost every sentence.

@@ -1,15 +1,14 @@
 """From a lattice's words to a model's phones."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeAlias
 
+from rescorer.core.phones import base_phone, is_silence
+from rescorer.core.words import is_marker
 from rescorer.formats.dictionary import Dictionary
 from rescorer.hmm.models import SILENCE, PhoneModels
-from rescorer.phones import base_phone, is_silence
-from rescorer.words import is_marker
 
-Pronunciations: TypeAlias = tuple[tuple[int, ...], ...]
-Source: TypeAlias = Callable[[Iterable[str]], Dictionary]
+type Pronunciations = tuple[tuple[int, ...], ...]
+type Source = Callable[[Iterable[str]], Dictionary]
 """Returns a dictionary that has those of the given words that it knows."""
 
 PAUSE: Pronunciations = ((SILENCE,),)

@@ -10,19 +10,19 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from rescorer.arrays import Bools, Floats, Ints
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Bools, Floats, Ints
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import is_silence
+from rescorer.core.words import is_marker
+from rescorer.decoding.search import Exits, SearchGraph, link_exits, search
 from rescorer.features.frames import FRAME_RATE, to_seconds
 from rescorer.formats.dictionary import Dictionary
 from rescorer.hmm.chains import align_chains
 from rescorer.hmm.forced import log_transitions, states_of
 from rescorer.hmm.models import SILENCE, STATES, PhoneModels
 from rescorer.hmm.network import MAX_LINKS, WordNetwork
-from rescorer.hmm.search import Exits, SearchGraph, link_exits, search
 from rescorer.lattice.divisions import Divisions
 from rescorer.lattice.graph import NULL, Lattice, Scales, connect
-from rescorer.phones import is_silence
-from rescorer.words import is_marker
 
 MAX_EXITS = 1 << 26
 _TIE = 1e-4  # Rounding must not push the best path itself out of the lattice beam.

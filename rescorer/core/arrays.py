@@ -1,14 +1,14 @@
 """Type aliases for arrays, and the index arithmetic that NumPy lacks."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
-Seconds: TypeAlias = float
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.integer[Any]]
+type Bools = NDArray[np.bool_]
+type Seconds = float
 
 
 def ragged_rows(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:

@@ -7,16 +7,16 @@ from itertools import compress
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats, Ints
+from rescorer.core.arrays import Bools, Floats, Ints
+from rescorer.core.threads import map_threads
 from rescorer.evaluation.alignment import GAP, Alignment, Rules, Vocabulary, align
 from rescorer.evaluation.confidence import normalised_cross_entropy
 from rescorer.lattice.consensus import confidences
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, path_words
-from rescorer.pipeline.risk import Risk
-from rescorer.pipeline.weights import ACOUSTIC, LM, Weights, log_odds, noisiness
+from rescorer.rescoring.weights import ACOUSTIC, LM, Weights, log_odds, noisiness
 from rescorer.svm.calibration import fit_sigmoids
-from rescorer.threads import map_threads
+from rescorer.tuning.risk import Risk
 
 _SHARPNESS = 2.0
 """Expected errors are taken under posteriors this much sharper, to be near the best path's."""
@@ -46,7 +46,7 @@ class Development:
     trials: Sequence[Trial]
     rules: Rules
 
-    def __getitem__(self, chosen: Bools) -> "Development":
+    def __getitem__(self, chosen: Bools) -> Development:
         return replace(self, trials=list(compress(self.trials, chosen)))
 
     def fit(self, prior: Weights) -> tuple[Weights, float]:

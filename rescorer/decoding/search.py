@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
-from rescorer.jit import compiled
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.jit import compiled
 
 
 class SearchGraph(NamedTuple):
@@ -39,7 +39,7 @@ class Exits(NamedTuple):
     total: Floats
 
     @classmethod
-    def empty(cls, frames: int, capacity: int) -> "Exits":
+    def empty(cls, frames: int, capacity: int) -> Exits:
         node, start = np.empty((2, capacity), np.int32)
         return cls(np.zeros(frames + 2, np.int64), node, start, *np.empty((2, capacity)))
 

@@ -16,7 +16,7 @@ class RescoreError(Exception):
         super().__init__(problem, path, line)
         self.problem, self.path, self.line = problem, path, line
 
-    def within(self, path: str | PathLike[str] | None) -> "RescoreError":
+    def within(self, path: str | PathLike[str] | None) -> RescoreError:
         """This error, placed in `path` unless it has a place. Algorithms know no files."""
         return RescoreError(self.problem, self.path or path, self.line)
 

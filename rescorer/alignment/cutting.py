@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from rescorer.arrays import Bools, Floats, Ints, distinct, offsets_of, ragged_rows
+from rescorer.alignment.lexicon import PAUSE, Lexicon
+from rescorer.alignment.timing import Chains, Timing
+from rescorer.core.arrays import Bools, Floats, Ints, distinct, offsets_of, ragged_rows
 from rescorer.features.frames import to_frames
 from rescorer.hmm.chains import align_chains
 from rescorer.hmm.forced import neighbours
 from rescorer.hmm.models import SILENCE, STATES
 from rescorer.lattice.graph import Lattice
-from rescorer.scorers.lexicon import PAUSE, Lexicon
-from rescorer.scorers.timing import Chains, Timing
 from rescorer.scorers.trellis import TrellisScorer
 
 NO_CUT = -1
@@ -29,11 +29,11 @@ class Pieces:
     start: Ints
     end: Ints
 
-    def __getitem__(self, rows: Bools) -> "Pieces":
+    def __getitem__(self, rows: Bools) -> Pieces:
         return Pieces(*(column[rows] for column in self._columns()))
 
-    def __add__(self, other: "Pieces") -> "Pieces":
-        return Pieces(*map(np.append, self._columns(), other._columns()))
+    def __add__(self, other: Pieces) -> Pieces:
+        return Pieces(*map(np.append, self._columns(), other._columns(), strict=False))
 
     def _columns(self) -> list[Ints]:
         return [getattr(self, field.name) for field in fields(self)]
@@ -56,7 +56,7 @@ class Spellings:
     aligner: TrellisScorer
 
     @classmethod
-    def of(cls, lattice: Lattice, lexicon: Lexicon, aligner: TrellisScorer) -> "Spellings":
+    def of(cls, lattice: Lattice, lexicon: Lexicon, aligner: TrellisScorer) -> Spellings:
         words = [((),) if w == PAUSE else w for w in lexicon.pronounce_labels(lattice.vocabulary)]
         listed = [phones for word in words for phones in word]
         ways = offsets_of([*map(len, words)])

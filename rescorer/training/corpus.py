@@ -8,8 +8,12 @@ from statistics import median_low
 
 import numpy as np
 
-from rescorer.arrays import Floats
-from rescorer.errors import RescoreError
+from rescorer.alignment.lexicon import index_pronunciations
+from rescorer.core.arrays import Floats
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import SILENCE
+from rescorer.core.threads import map_threads
+from rescorer.core.words import Word
 from rescorer.features.cepstra import RATES, FrontEnd, mfcc
 from rescorer.features.frames import FRAME_RATE
 from rescorer.features.noise import NoiseSource, add_noise
@@ -20,11 +24,7 @@ from rescorer.formats.utterances import Utterance
 from rescorer.hmm.forced import Transcript
 from rescorer.hmm.models import PhoneModels
 from rescorer.hmm.training import adapt, train_phone_models
-from rescorer.phones import SILENCE
 from rescorer.scorers.examples import FOLDS, Example
-from rescorer.scorers.lexicon import index_pronunciations
-from rescorer.threads import map_threads
-from rescorer.words import Word
 
 MIN_SECONDS = 10
 _FEWEST_OF_A_PHONE = 3

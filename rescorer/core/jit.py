@@ -15,7 +15,7 @@ from rescorer import __version__
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 
-def compiled(loop: Loop, **options: Any) -> Loop:
+def compiled[Loop: Callable[..., Any]](loop: Loop, **options: Any) -> Loop:
     """Compile on first use, cache on disk and release the GIL. Indices are not checked.
 
     The loop may not call BLAS or `numpy.random`, whose symbols a cached start does not load.
@@ -26,12 +26,12 @@ def compiled(loop: Loop, **options: Any) -> Loop:
     return cast(Loop, dispatcher)
 
 
-def vectorised(loop: Loop) -> Loop:
+def vectorised[Loop: Callable[..., Any]](loop: Loop) -> Loop:
     """As `compiled`, but let sums be reordered, so that they run in SIMD lanes."""
     return compiled(loop, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
-def bare(loop: Loop) -> Loop:
+def bare[Loop: Callable[..., Any]](loop: Loop) -> Loop:
     """As `compiled`, for a loop that neither makes nor returns arrays. Callers inline it.
 
     Numba otherwise counts references, atomically, at each call, which can double a scan's time.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rescorer.arrays import Floats
+from rescorer.core.arrays import Floats
 from rescorer.lattice.graph import Lattice
 from rescorer.scorers.arcs import PHONES
 from rescorer.scorers.base import Scorer
@@ -41,7 +41,7 @@ class Weights:
         """The scorers that have a say."""
         return [name for name in self.values if name not in (*FIRST_PASS, PHONES)]
 
-    def at(self, snr_db: float) -> "Weights":
+    def at(self, snr_db: float) -> Weights:
         """The fixed weights for a recording of this signal-to-noise ratio."""
         place = float(np.interp(noisiness(snr_db), self.noise_range, (0, 1)))
         values = {k: v + place * self.by_noise.get(k, 0) for k, v in self.values.items()}

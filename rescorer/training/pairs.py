@@ -5,7 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from rescorer.errors import RescoreError
+from rescorer.core.errors import RescoreError
+from rescorer.core.phones import base_phone
+from rescorer.core.threads import map_threads
+from rescorer.core.words import Word
 from rescorer.evaluation.confusions import Confusions, phone_confusions
 from rescorer.formats.dictionary import Dictionary
 from rescorer.formats.files import PathLike
@@ -13,13 +16,10 @@ from rescorer.formats.pairs import Pair
 from rescorer.formats.utterances import find_lattices
 from rescorer.hmm.models import SILENCE
 from rescorer.lattice.paths import best_path, path_words
-from rescorer.phones import base_phone
 from rescorer.pipeline.fields import first_pass_of
 from rescorer.pipeline.inputs import named_lattices
 from rescorer.scorers.examples import Example, TrainingSet
 from rescorer.scorers.trellis import GmmScorer
-from rescorer.threads import map_threads
-from rescorer.words import Word
 
 _NEAR_MISS = 1.0  # Log likelihood a frame.
 _MAX_UTTERANCES = 300

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints, offsets_of
+from rescorer.core.arrays import Floats, Ints, offsets_of
 from rescorer.lattice.graph import NULL, Lattice
 from rescorer.lattice.paths import posteriors
 
@@ -47,7 +47,7 @@ class Risk:
     @classmethod
     def of(
         cls, lattices: Sequence[Lattice], errors: Sequence[Floats], columns: Sequence[Floats]
-    ) -> "Risk":
+    ) -> Risk:
         source, target = end_to_end(lattices)
         blank = np.zeros(len(source), int)
         joined = Lattice("", np.zeros(target[-1] + 1), source, target, blank, blank, (NULL,), {})

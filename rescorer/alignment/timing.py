@@ -16,9 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from rescorer.arrays import Floats, Ints
+from rescorer.core.arrays import Floats, Ints
+from rescorer.core.jit import compiled
 from rescorer.hmm.models import SILENCE
-from rescorer.jit import compiled
 from rescorer.lattice.graph import Lattice
 
 MAX_SLACK = 31

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 from pocketsphinx import Config
 
-from rescorer.arrays import Floats
-from rescorer.errors import RescoreError
+from rescorer.core.arrays import Floats
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import is_marker
+from rescorer.decoding.sphinx import decoder
 from rescorer.formats.dictionary import ENGLISH, Dictionary, pocketsphinx_file
 from rescorer.formats.files import PathLike, read_bytes
 from rescorer.formats.lm import trie
 from rescorer.formats.lm.reader import read_lm
 from rescorer.lattice.expansion import apply_lm
 from rescorer.lattice.graph import Lattice, Scales, connect
-from rescorer.pipeline.sphinx import decoder
-from rescorer.words import is_marker
 
 
 class NGramSearch:

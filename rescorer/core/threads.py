@@ -49,7 +49,7 @@ def thread_pool() -> Iterator[Callable[..., Iterator[Any]]]:
             yield pool.map
 
 
-def map_threads(function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
+def map_threads[Result](function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
     """Map a function over its arguments in a `thread_pool`."""
     columns = [list(column) for column in arguments]
     with thread_pool() as spread:

@@ -1,0 +1,1 @@
+"""Which frames are which phone: the lexicon, the aligner, and the timing of arcs."""

@@ -1,0 +1,1 @@
+"""How a first pass is made: the built-in recognizer, and PocketSphinx."""

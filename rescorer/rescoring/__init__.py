@@ -1,0 +1,1 @@
+"""How a lattice gets new scores: the model, its columns of scores and their sum. No files."""
