@@ -1,6 +1,5 @@
 """Imports run one way, and the heavy libraries stay off the quick paths."""
 
-import ast
 import subprocess
 import sys
 from pathlib import Path
@@ -9,31 +8,11 @@ import pytest
 
 import rescorer
 
-PACKAGE = Path(rescorer.__file__).parent
-LAYERS = [
-    {"cli", "__main__", "__init__"},
-    {"experiments"},
-    {"pipeline"},
-    {"report", "batch"},
-    {"scorers"},
-]
-"""Each may import those after it, and the rest of the package; the rest imports none of them."""
 
-
-def depth(name):
-    return next((number for number, layer in enumerate(LAYERS) if name in layer), len(LAYERS))
-
-
-def test_imports_run_one_way():
-    upward = [
-        f"{path.relative_to(PACKAGE)} imports {node.module}"
-        for path in PACKAGE.rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_text()))
-        if isinstance(node, ast.ImportFrom)
-        and node.module.startswith("rescorer.")
-        and depth(node.module.split(".")[1]) < depth(Path(path.relative_to(PACKAGE).parts[0]).stem)
-    ]
-    assert upward == []
+def test_imports_run_down_and_form_no_cycle():
+    lint = [Path(sys.executable).with_name("lint-imports"), "--no-cache"]
+    done = subprocess.run(lint, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
 
 
 def test_every_public_name_exists():

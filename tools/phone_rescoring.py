@@ -18,7 +18,7 @@ from rescorer.features.cepstra import mfcc
 from rescorer.formats.audio import read_audio
 from rescorer.formats.files import write_file
 from rescorer.formats.transcripts import read_transcripts, write_transcripts
-from rescorer.formats.utterances import find_audio
+from rescorer.formats.utterances import AudioSource
 from rescorer.hmm.forced import Transcript
 from rescorer.pipeline.model import load_model
 from rescorer.pipeline.score import score_files
@@ -40,13 +40,15 @@ def rescore(*arguments: object) -> None:
 
 def write_phones(model_file: Path, audio: Path, words: Path, stem: Path) -> None:
     """Write the utterances' phones as `stem`.trn, and the list of their audio as `stem`.scp."""
-    model, utterances = load_model(model_file), find_audio(audio)
+    model, utterances = load_model(model_file), AudioSource(audio).find()
     models, phones = model.phone_models, {}
-    for name, said in read_transcripts(words, utterances).items():
-        ways = [index_pronunciations(model.dictionary.get(w.text, ()), models.index) for w in said]
+    for name, spoken in read_transcripts(words, utterances).items():
+        variants = [
+            index_pronunciations(model.dictionary.get(w.text, ()), models.index) for w in spoken
+        ]
         samples = read_audio(utterances[name].audio, model.front_end.rate)
         scores = models.log_likelihoods(mfcc(model.front_end.spectra(samples)))
-        if all(ways) and (alignment := Transcript.of(ways).align(scores, models.stay)):
+        if all(variants) and (alignment := Transcript.of(variants).align(scores, models.stay)):
             phones[name] = [Word(models.phones[phone]) for phone in alignment.phones]
         else:
             print(f"Left out {name}: its words cannot be aligned.", file=sys.stderr)
@@ -97,18 +99,18 @@ def main() -> None:
         *("--out", work / "confusions.html", "--pairs", pairs),
     )
     # Classifiers learn a phone's neighbours within its word, so here too each phone is a word.
-    spellings = [f"{phone} {phone}\n" for phone in load_model(monophones).phone_models.phones]
-    write_file(work / "phones.dict", "".join(spellings))
+    entries = [f"{phone} {phone}\n" for phone in load_model(monophones).phone_models.phones]
+    write_file(work / "phones.dict", "".join(entries))
     phones = "--ref", work / "phones.train.trn", "--dict", work / "phones.dict"
     rescore("train", *audio, *phones, "--pairs", pairs, "--out", classifiers)
 
     rows = [row("First pass", work, work / "test.first.trn")]
     for number, (title, scorers) in enumerate(SYSTEMS.items()):
-        tuned, heard = work / f"tuned{number}.model", work / f"test.rescored{number}.trn"
+        tuned, rescored = work / f"tuned{number}.model", work / f"test.rescored{number}.trn"
         development = "--lattice", work / "dev", *audio, "--ref", work / "phones.dev.trn"
         rescore("tune", "--model", classifiers, *development, *scorers, "--out", tuned)
-        rescore("--lattice", work / "test", *audio, "--model", tuned, "--one-best", heard)
-        rows.append(row(title, work, heard))
+        rescore("--lattice", work / "test", *audio, "--model", tuned, "--one-best", rescored)
+        rows.append(row(title, work, rescored))
     print("| System | Phone error | Relative gain | Change, in points |\n|---|--:|--:|---|")
     print("\n".join(rows))
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from rescorer.alignment.aligner import Aligner
 from rescorer.alignment.lexicon import PAUSE, Lexicon
 from rescorer.alignment.timing import Chains, Timing
 from rescorer.core.arrays import Bools, Floats, Ints, distinct, offsets_of, ragged_rows
@@ -13,11 +14,12 @@ from rescorer.hmm.chains import align_chains
 from rescorer.hmm.forced import neighbours
 from rescorer.hmm.models import SILENCE, STATES
 from rescorer.lattice.graph import Lattice
-from rescorer.scorers.trellis import TrellisScorer
 
 NO_CUT = -1
 
-_BLIND = -2.0  # While boundaries are placed, a frame of an unknown word scores as a fair match.
+_UNKNOWN_SCORE = (
+    -2.0
+)  # While boundaries are placed, a frame of an unknown word scores as a fair match.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +42,11 @@ class Pieces:
 
 
 @dataclass(frozen=True, eq=False)
-class Spellings:
-    """Spelling s is `phones[offsets[s]:offsets[s + 1]]`, which is empty for a pause.
+class ArcPronunciations:
+    """Pronunciation p is `phones[offsets[p]:offsets[p + 1]]`, which is empty for a pause.
 
-    Arc a has `counts[a]` spellings from `firsts[a]`, and none if its word is unknown. `given` marks
-    the arcs whose one spelling comes from `d=`; `marks` are their pieces, with the arc as the cut.
+    Arc a has `counts[a]` of them from `firsts[a]`, and none if its word is unknown. `given` marks
+    the arcs whose phones the recognizer gave; `marks` are their pieces, with the arc as the cut.
     """
 
     phones: Ints
@@ -53,21 +55,21 @@ class Spellings:
     counts: Ints
     given: Bools
     marks: Pieces
-    aligner: TrellisScorer
+    aligner: Aligner
 
     @classmethod
-    def of(cls, lattice: Lattice, lexicon: Lexicon, aligner: TrellisScorer) -> Spellings:
+    def of(cls, lattice: Lattice, lexicon: Lexicon, aligner: Aligner) -> ArcPronunciations:
         words = [((),) if w == PAUSE else w for w in lexicon.pronounce_labels(lattice.vocabulary)]
         listed = [phones for word in words for phones in word]
-        ways = offsets_of([*map(len, words)])
+        firsts = offsets_of([*map(len, words)])
         given, marks = _recognizers_phones(lattice, lexicon)
         spoken = marks[marks.phone != SILENCE]
         sizes = np.bincount(spoken.cut, minlength=lattice.n_arcs)[given]
         return cls(
             np.append([phone for phones in listed for phone in phones], spoken.phone).astype(int),
             offsets_of(np.append([*map(len, listed)], sizes).astype(int)),
-            np.where(given, len(listed) + np.cumsum(given) - 1, ways[lattice.word]),
-            np.where(given, 1, np.diff(ways)[lattice.word]),
+            np.where(given, len(listed) + np.cumsum(given) - 1, firsts[lattice.word]),
+            np.where(given, 1, np.diff(firsts)[lattice.word]),
             given,
             marks,
             aligner,
@@ -75,44 +77,44 @@ class Spellings:
 
     @cached_property
     def chains(self) -> Chains:
-        """The spellings as the aligner's states."""
+        """The pronunciations as the aligner's states."""
         first = np.zeros(len(self.phones) + 1, bool)
         first[self.offsets] = True
         left, right = neighbours(self.phones, first[:-1])
         states = self.aligner.states(left, self.phones, right).ravel()
-        return Chains(states, STATES * self.offsets, self.firsts, self.counts, _BLIND)
+        return Chains(states, STATES * self.offsets, self.firsts, self.counts, _UNKNOWN_SCORE)
 
     def cut(self, timing: Timing, wanted: Bools, trellis: Floats) -> tuple[Ints, Pieces]:
         """Divide the wanted arcs into phones. Returns each arc's cut or `NO_CUT`, and the pieces.
 
-        Arcs of one spelling and span share a cut. Where the aligner leaves the recognizer's word
-        boundaries alone, it leaves the phone boundaries of `d=` too.
+        Arcs of one pronunciation and span share a cut. An aligner that leaves the recognizer's
+        word boundaries alone leaves its phone boundaries too.
         """
         cuts, ready = np.full(len(wanted), NO_CUT), wanted & self.given & (self.aligner.slack == 0)
         cuts[ready] = np.flatnonzero(ready)
         arcs = np.flatnonzero(wanted & ~ready & (timing.end > timing.start))
-        spelling, start, end = timing.chain[arcs], timing.start[arcs], timing.end[arcs]
-        one, group = distinct(spelling, start, end - start)
+        chain, start, end = timing.chain[arcs], timing.start[arcs], timing.end[arcs]
+        one, group = distinct(chain, start, end - start)
         cuts[arcs] = len(wanted) + group
-        ours = self._aligned(len(wanted), spelling[one], start[one], end[one], trellis)
+        ours = self._aligned(len(wanted), chain[one], start[one], end[one], trellis)
         pieces = self.marks[ready[self.marks.cut]] + ours
         pieces = replace(pieces, end=np.minimum(pieces.end, len(trellis)))
         return cuts, pieces[pieces.end > pieces.start]
 
     def _aligned(
-        self, first_cut: int, spelling: Ints, start: Ints, end: Ints, trellis: Floats
+        self, first_cut: int, chain: Ints, start: Ints, end: Ints, trellis: Floats
     ) -> Pieces:
-        """Each cut is a pause, the spelling's phones and a pause. Any of them may be empty."""
-        places, rows = ragged_rows(self.offsets, spelling)
+        """Each cut is a pause, the pronunciation's phones and a pause. Any of them may be empty."""
+        places, rows = ragged_rows(self.offsets, chain)
         states, spoken = self.chains.states.reshape(-1, STATES)[places].ravel(), np.diff(rows) > 0
         edges = STATES * np.append(rows[:-1][spoken], rows[-1])
         _, entries, exits = align_chains(
             trellis, states, edges, start[spoken], end[spoken], SILENCE
         )
-        cut = np.repeat(np.arange(len(spelling)), np.diff(rows) + 2)
+        cut = np.repeat(np.arange(len(chain)), np.diff(rows) + 2)
         bounds = rows + 2 * np.arange(len(rows))
         lead, trail, inner = bounds[:-1], bounds[1:] - 1, np.arange(rows[-1]) + 1
-        inner += 2 * np.repeat(np.arange(len(spelling)), np.diff(rows))
+        inner += 2 * np.repeat(np.arange(len(chain)), np.diff(rows))
         phone, begin = np.full((2, len(cut)), SILENCE)
         phone[inner], begin[inner] = self.phones[places], entries[::STATES]
         begin[lead], begin[trail] = start, end

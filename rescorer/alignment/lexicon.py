@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from rescorer.core.phones import base_phone, is_silence
 from rescorer.core.words import is_marker
 from rescorer.formats.dictionary import Dictionary
+from rescorer.hmm.forced import Pronunciations
 from rescorer.hmm.models import SILENCE, PhoneModels
 
-type Pronunciations = tuple[tuple[int, ...], ...]
-type Source = Callable[[Iterable[str]], Dictionary]
+type DictionarySource = Callable[[Iterable[str]], Dictionary]
 """Returns a dictionary that has those of the given words that it knows."""
 
 PAUSE: Pronunciations = ((SILENCE,),)
@@ -17,7 +17,7 @@ PAUSE: Pronunciations = ((SILENCE,),)
 class Lexicon:
     """A word's pronunciations come from the first source that has them in the model's phones."""
 
-    def __init__(self, models: PhoneModels, sources: Sequence[Source]) -> None:
+    def __init__(self, models: PhoneModels, sources: Sequence[DictionarySource]) -> None:
         self.models, self._sources = models, sources
         self._known: dict[str, Pronunciations] = {}
 

@@ -1,8 +1,8 @@
 """Letting the aligner move word boundaries, while a path's score stays a sum over its arcs.
 
-A recognizer's boundaries suit its own models, and a few frames on the wrong side of one cost a
-right word dearly. So every node may move within a window. Two Viterbi passes over the lattice find,
-for each node and each time in its window, the best score from the start (α) and to the end (β).
+A recognizer's boundaries suit its own models, and a few frames on the wrong side of one lower a
+right word's score a lot. So every node may move within a window. Two Viterbi passes find, for each
+node and each time in its window, the best score from the start (α) and to the end (β).
 Each arc then takes the start s and end e that it has on the best path through it. Its nodes have
 their own best times, and the arc is charged what its neighbours lose by meeting it elsewhere:
 
@@ -35,15 +35,15 @@ _NEVER = -(1 << 61)
 class Chains:
     """Chain c is `states[offsets[c]:offsets[c + 1]]`, and a pause may come on either side of it.
 
-    Arc a may be said by any of the `counts[a]` chains from `firsts[a]`. An arc with none keeps its
-    times, and its frames score `blind`.
+    Arc a may be any of the `counts[a]` chains from `firsts[a]`. An arc with none keeps its
+    times, and its frames score `unknown_score`.
     """
 
     states: Ints
     offsets: Ints
     firsts: Ints
     counts: Ints
-    blind: float
+    unknown_score: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,11 @@ def retime(
     alpha[0, slack] = beta[-1, slack] = 0
     found = np.full((4, lattice.n_arcs), _NEVER)
     shared: tuple[Any, ...] = (
-        *(np.ascontiguousarray(trellis, np.float32), costs, round(chains.blind * _STEPS) * _PLACES),
+        *(
+            np.ascontiguousarray(trellis, np.float32),
+            costs,
+            round(chains.unknown_score * _STEPS) * _PLACES,
+        ),
         *(np.asarray(part, np.int64) for part in (frames, chains.states, chains.offsets)),
         *(np.asarray(part, np.int64) for part in (chains.firsts, chains.counts)),
     )
@@ -96,7 +100,8 @@ def retime(
 @compiled
 def _sweep(
     step: int, tails: Ints, heads: Ints, near: Ints, far: Ints, found: Ints, trellis: Floats,
-    costs: Ints, blind: int, frames: Ints, states: Ints, offsets: Ints, firsts: Ints, counts: Ints,
+    costs: Ints, unknown_score: int, frames: Ints, states: Ints, offsets: Ints, firsts: Ints,
+    counts: Ints,
 ) -> None:  # fmt: skip
     """Fill `near`, (nodes, window), forwards in time if `step` is 1 and backwards if it is -1.
 
@@ -112,7 +117,7 @@ def _sweep(
         tail, head = tails[arc], heads[arc]
         span = abs(frames[head] - frames[tail])
         if counts[arc] == 0:
-            score = near[tail, slack] + costs[arc] + blind * span
+            score = near[tail, slack] + costs[arc] + unknown_score * span
             near[head, slack] = max(near[head, slack], score)
             found[0, arc], found[1, arc] = score + far[head, slack], -1
             found[2, arc] = found[3, arc] = slack

@@ -169,10 +169,10 @@ class Recognizer:
 def _pronunciations(
     words: list[str], dictionary: Dictionary, models: PhoneModels
 ) -> dict[str | None, list[_Unit]]:
-    """Each word's ways to be said. A marker that the dictionary lacks, such as <s>, is a null."""
+    """Each word's pronunciations. A marker that the dictionary lacks, such as <s>, is a null."""
     choices: dict[str | None, list[_Unit]] = {None: [_Unit()]}
     for word in words:
-        ways: dict[tuple[str, tuple[int, ...]], _Unit] = {}
+        units: dict[tuple[str, tuple[int, ...]], _Unit] = {}
         for variant, entry in enumerate(dictionary.entries([word]), 1):
             phones = tuple(
                 SILENCE if is_silence(p) else models.index.get(p, -1) for p in entry.phones
@@ -180,9 +180,9 @@ def _pronunciations(
             label = word if entry.output is None or is_marker(word) else entry.output or NULL
             unit = _Unit(label, phones, variant, math.log(entry.probability))
             if -1 not in phones:  # Variants that differed only in a last pause are now one.
-                twin = ways.get((label, phones), unit)
-                ways[label, phones] = max(twin, unit, key=lambda each: each.log_probability)
-        choices[word] = [*ways.values()] or [_Unit()] * is_marker(word)
+                twin = units.get((label, phones), unit)
+                units[label, phones] = max(twin, unit, key=lambda each: each.log_probability)
+        choices[word] = [*units.values()] or [_Unit()] * is_marker(word)
     if missing := [word for word in words if not choices[word]]:
         raise RescoreError(
             f"{len(missing)} word(s) have no pronunciation in the model's phones "

@@ -1,9 +1,10 @@
-"""Mel spectra and cepstra, freed of the recording's level and channel."""
+"""Mel spectra and cepstra, normalised for the recording's level and channel."""
 
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+lazy from python_speech_features import get_filterbanks
 
 from rescorer.core.arrays import Floats
 from rescorer.features.frames import windows
@@ -13,6 +14,7 @@ BANDS = 40
 
 _FFT_SIZE = 512
 _PRE_EMPHASIS = 0.97
+_DELTA_GAIN = 2.2
 _FLOOR = 1e-6  # Of a band's mean power: digital silence looks like a quiet room, 60 dB down.
 _BLOCK = 2048  # Frames transformed at once, which bounds the memory of a long recording.
 
@@ -33,8 +35,6 @@ class FrontEnd:
     @classmethod
     def for_rate(cls, rate: int) -> FrontEnd:
         """Bands from 100 Hz to 95% of the Nyquist frequency, where codecs start to differ."""
-        from python_speech_features import get_filterbanks
-
         filters = get_filterbanks(BANDS, _FFT_SIZE, rate, 100, 0.475 * rate)
         return cls(rate, np.ascontiguousarray(filters.T, dtype=np.float32))
 
@@ -81,10 +81,20 @@ def cepstra(spectra: Floats, count: int) -> Floats:
     return spectra @ cosine_basis(spectra.shape[1], count)
 
 
+def liftered_cepstra(spectra: Floats, count: int) -> Floats:
+    """Cepstra scaled so that the first few, which vary most, do not dominate a distance."""
+    return cepstra(spectra, count) * (np.sqrt(np.arange(1, count + 1, dtype=np.float32)) / 8)
+
+
 def deltas(features: Floats) -> Floats:
     """Each column's regression slope over five frames, with the end frames repeated."""
     x = np.concatenate([features[:1], features[:1], features, features[-1:], features[-1:]])
     return (x[3:-1] - x[1:-3] + 2 * (x[4:] - x[:-4])) / 10
+
+
+def with_deltas(features: Floats) -> Floats:
+    """Append the deltas, scaled to count about as much as the features in a distance."""
+    return np.hstack([features, _DELTA_GAIN * deltas(features)])
 
 
 def mfcc(spectra: Floats) -> Floats:

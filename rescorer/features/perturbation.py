@@ -9,12 +9,12 @@ _WARP = 2.5  # Mel bands.
 _TEMPO = 0.2
 _CONTRAST = 0.15
 _CHANNEL = 0.3  # Of each cepstrum's deviation.
-_MUFFLED_SHARE = 0.35
+_NOISY_SHARE = 0.35
 _MASKED_SHARE = 0.5
 _WIDEST_MASK = 8  # Mel bands.
 
 
-def disguise(spectra: Floats, rng: np.random.Generator) -> tuple[Floats, Ints]:
+def perturbed(spectra: Floats, rng: np.random.Generator) -> tuple[Floats, Ints]:
     """Draw a vocal tract, tempo and channel; at times add noise, or flatten some bands.
 
     Returns the new spectra, and the old frame that is nearest to each new one.
@@ -24,8 +24,8 @@ def disguise(spectra: Floats, rng: np.random.Generator) -> tuple[Floats, Ints]:
     before, share = times.astype(int), (times % 1).astype(np.float32)[:, None]
     spectra = spectra[before] * (1 - share) + spectra[before + 1] * share
     spectra = warped(spectra, rng.uniform(-_WARP, _WARP))
-    if rng.random() < _MUFFLED_SHARE:
-        spectra = _muffled(spectra, rng)
+    if rng.random() < _NOISY_SHARE:
+        spectra = _with_noise_floor(spectra, rng)
     if rng.random() < _MASKED_SHARE:
         width = rng.integers(2, _WIDEST_MASK + 1)
         low = rng.integers(bands - width + 1)
@@ -45,7 +45,7 @@ def warped(spectra: Floats, bands: float) -> Floats:
     return spectra @ np.maximum(0, 1 - np.abs(axis[:, None] - source)).astype(np.float32)
 
 
-def _muffled(spectra: Floats, rng: np.random.Generator) -> Floats:
+def _with_noise_floor(spectra: Floats, rng: np.random.Generator) -> Floats:
     """Add a noise floor of random colour, up to 24 dB under the speech's mean level."""
     colour = cosine_basis(spectra.shape[1], 4) @ rng.normal(0, (0, 7, 4, 3)) + rng.uniform(-5.5, 0)
     flutter = rng.standard_normal(spectra.shape, np.float32) / 2

@@ -1,30 +1,41 @@
-"""One utterance's audio, with the features that are computed from it at most once."""
+"""One utterance's audio, with the streams of frames that are computed from it on demand."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from rescorer.core.arrays import Bools, Floats, Ints
-from rescorer.features.cepstra import FrontEnd, cepstra, deltas, loudness
+from rescorer.features.cepstra import FrontEnd, liftered_cepstra, loudness, mfcc, with_deltas
 from rescorer.features.noise import Noise, estimate_noise
+from rescorer.features.plp import cmvn, plp
 
-Value = TypeVar("Value")
+type Stream = Callable[[Recording], Floats]
+"""Computes one kind of feature for a whole recording: (frames, width)."""
 
-_CEPSTRA = 16
-_DELTA_GAIN = 2.2
+MFCC, CEPSTRA, PLP, REGION_FRAMES = "mfcc", "cepstra", "plp", "region frames"
+CEPSTRAL_STREAMS: frozendict[str, Stream] = frozendict({
+    MFCC: lambda recording: mfcc(recording.spectra),
+    CEPSTRA: lambda recording: liftered_cepstra(recording.spectra, 20),
+    PLP: lambda recording: cmvn(plp(recording.samples, recording.rate)),
+    REGION_FRAMES: lambda recording: with_deltas(liftered_cepstra(recording.spectra, 16)),
+})  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """`spectra` are (frames, bands) from a `FrontEnd`; `load` returns the samples, at `rate` Hz."""
+    """`spectra` are (frames, bands) from a `FrontEnd`; `load` returns the samples, at `rate` Hz.
+
+    A recording keeps whatever is computed from it. `dataclasses.replace` gives a copy without that.
+    """
 
     spectra: Floats
     rate: int
     load: Callable[[], Floats]
-    _memory: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    streams: Mapping[str, Stream] = CEPSTRAL_STREAMS
+    _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, samples: Floats, front_end: FrontEnd) -> Recording:
@@ -48,14 +59,18 @@ class Recording:
         """The frames that are nearer to the loudest than to the quietest: most of the speech."""
         return loudness(self.spectra) > 0.5
 
-    def remember(self, key: Hashable, compute: Callable[[Recording], Value]) -> Value:
+    def stream(self, name: str) -> Floats:
+        """The frames of one of the `streams`."""
+        return self.cached(name, self.streams[name])
+
+    def cached[Value](self, key: Hashable, compute: Callable[[Recording], Value]) -> Value:
         """Return `compute(self)`, which runs only the first time that `key` is asked for."""
-        if key not in self._memory:
-            self._memory[key] = compute(self)
-        return self._memory[key]
+        if key not in self._cache:
+            self._cache[key] = compute(self)
+        return self._cache[key]
 
     def means(self, starts: Ints, ends: Ints) -> Floats:
-        """The mean cepstra and deltas over each span of frames: (*starts.shape, 32).
+        """The mean of the stream `REGION_FRAMES` over each span: (*starts.shape, its width).
 
         Spans are cut to the recording, and widened to one frame at least.
         """
@@ -66,12 +81,7 @@ class Recording:
 
     @cached_property
     def _sums(self) -> Floats:
-        static = liftered_cepstra(self.spectra, _CEPSTRA)
-        sums = np.zeros((len(self) + 1, 2 * _CEPSTRA))
-        np.cumsum(np.hstack([static, _DELTA_GAIN * deltas(static)]), 0, np.float64, sums[1:])
+        frames = self.stream(REGION_FRAMES)
+        sums = np.zeros((len(frames) + 1, frames.shape[1]))
+        np.cumsum(frames, 0, np.float64, sums[1:])
         return sums
-
-
-def liftered_cepstra(spectra: Floats, count: int) -> Floats:
-    """Cepstra scaled so that the first few, which vary most, do not swamp a distance."""
-    return cepstra(spectra, count) * (np.sqrt(np.arange(1, count + 1, dtype=np.float32)) / 8)

@@ -6,20 +6,20 @@ from pathlib import Path
 from rescorer.core.errors import RescoreError
 from rescorer.features.noise import NoiseSource
 from rescorer.formats.audio import read_audio
-from rescorer.formats.files import PathLike
-from rescorer.formats.utterances import find_audio
+from rescorer.formats.utterances import AudioSource
 
 
-def read_noise(name: PathLike, rate: int, raw_rate: int | None = None) -> NoiseSource:
+def read_noise(source: AudioSource, rate: int) -> NoiseSource:
     """Return white or pink by name, or else the recordings of a file or folder at `rate` Hz."""
-    if os.fspath(name) == "white":
+    name = os.fspath(source.path or "")
+    if name == "white":
         return "white"
-    if os.fspath(name) == "pink":
+    if name == "pink":
         return "pink"
     if not Path(name).exists():
         raise RescoreError("there is no such noise; give white, pink or a folder of audio", name)
     recordings = []
-    for utterance in find_audio(name, raw_rate=raw_rate).values():
+    for utterance in source.find().values():
         recordings.append(read_audio(utterance.audio, rate))
         if not recordings[-1].any():
             raise RescoreError("is silent, and so no noise; remove it", utterance.audio.path)

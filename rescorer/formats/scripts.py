@@ -3,8 +3,8 @@
 import math
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rescorer.core.arrays import Seconds
@@ -12,6 +12,9 @@ from rescorer.core.errors import RescoreError
 from rescorer.formats.audio import SPAN_SLACK, Audio, audio_info
 from rescorer.formats.files import PathLike, read_text
 from rescorer.formats.names import utterance_name
+
+type AudioAt = Callable[[Path], Audio]
+"""Describes the whole of a file that a list names."""
 
 #: The unit of `[s,e]`: HTK's usual frame period.
 SPAN_FRAME: Seconds = 0.01
@@ -23,7 +26,7 @@ _SPAN = re.compile(r"\[\s*(\d{1,15})\s*,\s*(\d{1,15})\s*\]$")
 
 
 @dataclass(frozen=True)
-class Entry:
+class ScriptEntry:
     """One `logical=physical[s,e]` of a script file. The span counts from 0, and includes e."""
 
     name: str
@@ -31,24 +34,24 @@ class Entry:
     span: tuple[int, int] | None = None
 
 
-def read_script(path: PathLike) -> list[Entry]:
+def read_script(path: PathLike) -> list[ScriptEntry]:
     """Read an HTK script file. A line that names one existing file needs no quotes."""
     return _entries(list(_lines(path)), path)
 
 
-def read_audio_list(path: PathLike, raw_rate: int | None = None) -> list[tuple[str, Audio]]:
+def read_audio_list(path: PathLike, audio_at: AudioAt = Audio) -> list[tuple[str, Audio]]:
     """Read names and audio from a script file, or from a `wav.scp` and the `segments` beside it."""
     lines = list(_lines(path))
     if lines and _is_kaldi_line(lines[0][1], path):
-        return _kaldi_audio(lines, Path(path), raw_rate)
+        return _kaldi_audio(lines, Path(path), audio_at)
     entries = _entries(lines, path)
-    in_samples = _spans_count_samples(entries, raw_rate)
+    in_samples = _spans_count_samples(entries, audio_at)
     listed = []
     for entry in entries:
-        audio = Audio(entry.path, raw_rate=raw_rate)
+        audio = audio_at(entry.path)
         if entry.span:
             unit = 1 / audio_info(audio).rate if in_samples else SPAN_FRAME
-            audio = Audio(entry.path, entry.span[0] * unit, (entry.span[1] + 1) * unit, raw_rate)
+            audio = replace(audio, start=entry.span[0] * unit, end=(entry.span[1] + 1) * unit)
         listed.append((entry.name, audio))
     return listed
 
@@ -89,7 +92,7 @@ def _exists(path: PathLike) -> bool:
     return os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
 
 
-def _entries(lines: list[tuple[int, str]], path: PathLike) -> list[Entry]:
+def _entries(lines: list[tuple[int, str]], path: PathLike) -> list[ScriptEntry]:
     entries = []
     for number, line in lines:
         fields = _FIELD.findall(line)
@@ -99,7 +102,7 @@ def _entries(lines: list[tuple[int, str]], path: PathLike) -> list[Entry]:
     return entries
 
 
-def _entry(text: str, path: PathLike, number: int) -> Entry:
+def _entry(text: str, path: PathLike, number: int) -> ScriptEntry:
     text, span = _QUOTES.sub(r"\1\2", text), None
     if indices := _SPAN.search(text):
         text, span = text[: indices.start()], (int(indices[1]), int(indices[2]))
@@ -111,10 +114,10 @@ def _entry(text: str, path: PathLike, number: int) -> Entry:
     if "=" in text and not _exists(physical):
         logical, _, text = text.partition("=")
         physical = _locate(text, path)
-    return Entry(utterance_name(logical.strip()), physical, span)
+    return ScriptEntry(utterance_name(logical.strip()), physical, span)
 
 
-def _spans_count_samples(entries: list[Entry], raw_rate: int | None) -> bool:
+def _spans_count_samples(entries: list[ScriptEntry], audio_at: AudioAt) -> bool:
     """Spans count frames, but a list made for HTK's own waveform input counts samples.
 
     Such a list shows itself: as frames, its furthest span would leave its recording.
@@ -125,7 +128,7 @@ def _spans_count_samples(entries: list[Entry], raw_rate: int | None) -> bool:
     last, recording = max((span[1], recording) for span, recording in spans)
     if not _exists(recording):
         return False
-    info = audio_info(Audio(recording, raw_rate=raw_rate))
+    info = audio_info(audio_at(recording))
     shortest = min(end - start for (start, end), _ in spans)
     return last * SPAN_FRAME > info.duration + SPAN_SLACK and shortest >= _SHORTEST_SPAN * info.rate
 
@@ -139,9 +142,9 @@ def _is_kaldi_line(line: str, path: PathLike) -> bool:
 
 
 def _kaldi_audio(
-    lines: list[tuple[int, str]], path: Path, raw_rate: int | None
+    lines: list[tuple[int, str]], path: Path, audio_at: AudioAt
 ) -> list[tuple[str, Audio]]:
-    recordings: dict[str, Path] = {}
+    recordings: dict[str, Audio] = {}
     for number, line in lines:
         key, *rest = line.split(maxsplit=1)
         if not rest:
@@ -155,16 +158,17 @@ def _kaldi_audio(
             )
         if key in recordings:
             raise RescoreError(f"{key} is listed twice; keep one", path, number)
-        recordings[key] = _locate(rest[0], path)
+        recordings[key] = audio_at(_locate(rest[0], path))
     segments = path.with_name("segments")
     if not segments.is_file():
-        return [(utterance_name(k), Audio(v, raw_rate=raw_rate)) for k, v in recordings.items()]
+        return [(utterance_name(key), audio) for key, audio in recordings.items()]
     listed = []
     for number, line in _lines(segments):
         name, key, start, end, channel = _segment(line, segments, number)
         if key not in recordings:
             raise RescoreError(f"recording {key} is not in {path}; add it", segments, number)
-        listed.append((utterance_name(name), Audio(recordings[key], start, end, raw_rate, channel)))
+        audio = replace(recordings[key], start=start, end=end, channel=channel)
+        listed.append((utterance_name(name), audio))
     return listed
 
 

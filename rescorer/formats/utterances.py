@@ -1,8 +1,8 @@
 """Finding lattices and audio, and pairing them by utterance name."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rescorer.core.errors import RescoreError
@@ -76,48 +76,87 @@ def find_lattices(source: PathLike | None, script: PathLike | None = None) -> di
     return lattices
 
 
-def find_audio(
-    source: PathLike | None, script: PathLike | None = None, raw_rate: int | None = None
-) -> dict[str, Utterance]:
-    """Return utterances by name, from `source` and from the list `script`.
+@dataclass(frozen=True)
+class AudioSource:
+    """Where a job's audio is, and what its files do not say of themselves.
 
-    `source` is an audio file, a folder's tree, a list, or a Kaldi data folder.
+    Attributes:
+        path: an audio file, a folder's tree, a list, or a Kaldi data folder. Without one, a
+            lattice's audio is in its own folder.
+        script: a further list.
+        raw_rate: the sample rate of headerless files.
     """
-    if source is None and script is None:
-        raise RescoreError("no audio was named; give --audio or -S")
-    listed = [] if source is None else _source_audio(Path(source), raw_rate)
-    if script is not None:
-        listed += read_audio_list(script, raw_rate)
-    if not listed:
-        raise RescoreError("holds no audio files (.wav, .flac, .sph, ...)", source or script)
-    return _by_name(listed, Path(source or script or ""))
 
+    path: PathLike | None = None
+    script: PathLike | None = None
+    raw_rate: int | None = None
+    _searched: dict[Path, dict[str, Utterance]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
-def pair_audio(
-    lattices: dict[str, Path], source: PathLike | None = None, raw_rate: int | None = None
-) -> list[Utterance]:
-    """Give each lattice the audio of its name: from `source`, or else from its own folder.
+    def find(self) -> dict[str, Utterance]:
+        """Return the utterances by name."""
+        if self.path is None and self.script is None:
+            raise RescoreError("no audio was named; give --audio or -S")
+        listed = [] if self.path is None else self._listed(Path(self.path))
+        if self.script is not None:
+            listed += read_audio_list(self.script, self._audio)
+        place = self.path or self.script
+        if not listed:
+            raise RescoreError("holds no audio files (.wav, .flac, .sph, ...)", place)
+        return _by_name(listed, Path(place or ""))
 
-    One lattice and one audio file belong together whatever their names.
-    """
-    found = None if source is None else find_audio(source, raw_rate=raw_rate)
-    if found and source is not None and len(lattices) == 1 and _is_recording(Path(source)):
-        found = dict(zip(lattices, found.values(), strict=True))
-    beside: dict[Path, dict[str, Utterance]] = {}
-    utterances = []
-    for name, lattice in lattices.items():
-        folder = lattice.parent
-        if found is None and folder not in beside:
-            beside[folder] = audio_beside(folder, raw_rate)
-        missing = Utterance(name, searched=Path(source or folder.absolute()))
-        utterance = (found or beside[folder]).get(name, missing)
-        utterances.append(replace(utterance, name=name, lattice=lattice))
-    return utterances
+    def pair(self, lattices: Mapping[str, Path]) -> list[Utterance]:
+        """Give each lattice file the audio of its name.
 
+        One lattice and one audio file belong together whatever their names.
+        """
+        source = replace(self)  # Workers get no copy of what is found here.
+        if self.path is not None and len(lattices) == 1 and _is_recording(Path(self.path)):
+            ((name, lattice),), (only,) = lattices.items(), source.find().values()
+            return [replace(only, name=name, lattice=lattice)]
+        return [source._named(name, lattice) for name, lattice in lattices.items()]
 
-def audio_beside(folder: Path, raw_rate: int | None = None) -> dict[str, Utterance]:
-    """Return the utterances whose audio is in this very folder, by name."""
-    return _by_name(_folder_audio(walk(folder, deep=False), raw_rate), folder)
+    def for_lattice(self, name: str, file: Utterance, alone: bool) -> Utterance:
+        """A lattice that is `alone` has its file's audio, if any. Others go by their own names."""
+        assert file.lattice is not None
+        if alone and (file.recordings or name == file.name):
+            return replace(file, name=name)
+        return self._named(name, file.lattice)
+
+    def _named(self, name: str, lattice: Path) -> Utterance:
+        place = Path(self.path or lattice.parent)
+        if place not in self._searched:
+            self._searched[place] = self.find() if self.path else self._beside(place)
+        missing = Utterance(name, searched=place if self.path else place.absolute())
+        return replace(self._searched[place].get(name, missing), lattice=lattice)
+
+    def _beside(self, folder: Path) -> dict[str, Utterance]:
+        return _by_name(self._among(walk(folder, deep=False)), folder)
+
+    def _audio(self, path: Path) -> Audio:
+        return Audio(path, raw_rate=self.raw_rate)
+
+    def _listed(self, source: Path) -> list[tuple[str, Audio]]:
+        _require(source)
+        if _is_recording(source):
+            return [(utterance_name(source), self._audio(source))]
+        listing = source / "wav.scp" if source.is_dir() else source
+        if listing.exists():
+            return read_audio_list(listing, self._audio)
+        return self._among(walk(source))
+
+    def _among(self, paths: Iterable[Path]) -> list[tuple[str, Audio]]:
+        """The audio files. Features stand in where a name has none, to be refused as such."""
+        recordings, features = [], []
+        for path in paths:
+            ending = path.suffix.lower()
+            if ending in AUDIO_ENDINGS:
+                recordings.append((utterance_name(path.absolute()), self._audio(path)))
+            elif ending in FEATURE_ENDINGS:
+                features.append((utterance_name(path.absolute()), Audio(path)))
+        names = {name for name, _ in recordings}
+        return recordings + [(name, audio) for name, audio in features if name not in names]
 
 
 def _require(path: Path) -> None:
@@ -131,29 +170,6 @@ def _same_file(first: Path, second: Path) -> bool:
 
 def _is_recording(source: Path) -> bool:
     return not source.is_dir() and source.suffix.lower() not in LIST_ENDINGS
-
-
-def _source_audio(source: Path, raw_rate: int | None) -> list[tuple[str, Audio]]:
-    _require(source)
-    if _is_recording(source):
-        return [(utterance_name(source), Audio(source, raw_rate=raw_rate))]
-    listing = source / "wav.scp" if source.is_dir() else source
-    if listing.exists():
-        return read_audio_list(listing, raw_rate)
-    return _folder_audio(walk(source), raw_rate)
-
-
-def _folder_audio(paths: Iterable[Path], raw_rate: int | None) -> list[tuple[str, Audio]]:
-    """The audio among `paths`. Features stand in where a name has none, to be refused as such."""
-    recordings, features = [], []
-    for path in paths:
-        ending = path.suffix.lower()
-        if ending in AUDIO_ENDINGS:
-            recordings.append((utterance_name(path.absolute()), Audio(path, raw_rate=raw_rate)))
-        elif ending in FEATURE_ENDINGS:
-            features.append((utterance_name(path.absolute()), Audio(path)))
-    names = {name for name, _ in recordings}
-    return recordings + [(name, audio) for name, audio in features if name not in names]
 
 
 def _by_name(listed: Iterable[tuple[str, Audio]], searched: Path) -> dict[str, Utterance]:

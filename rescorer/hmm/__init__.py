@@ -1,1 +1,1 @@
-"""Phone models, their training, the aligner and a small decoder."""
+"""Phone models: their training, forced alignment, and word networks."""

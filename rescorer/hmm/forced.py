@@ -1,6 +1,6 @@
 """Forced alignment of a whole utterance to its word transcript."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,10 @@ from rescorer.core.jit import compiled
 from rescorer.hmm.models import EDGE, SILENCE, STATES
 
 type Pronunciations = Sequence[Sequence[int]]
-"""The ways to say one word, each as phone indices; none for an unknown word."""
+"""One word's pronunciations, each as phone indices; none for an unknown word."""
+
+type StateColumns = Callable[[Ints, Ints, Ints], Ints]
+"""From n phones with their left and right neighbours to the (n, 3) columns of their states."""
 
 MAX_CELLS = 1 << 30
 """Frames × states of the largest alignment: about five minutes of speech in one utterance."""
@@ -23,7 +26,7 @@ _NO_WORD = -1
 
 
 @dataclass(frozen=True)
-class Alignment:
+class ForcedAlignment:
     """An utterance's phones in order. Phone i lies in word `words[i]`, or -1 for a pause, and its
     states start at the frames `edges[STATES * i:][:STATES]`. The last edge is the end.
     """
@@ -89,17 +92,19 @@ class Transcript:
             node = self.sources[self.offsets[node]]
         return np.array(phones[::-1], np.int64)
 
-    def align(self, scores: Floats, stay: Floats, table: Ints | None = None) -> Alignment | None:
+    def align(
+        self, scores: Floats, stay: Floats, tied: StateColumns | None = None
+    ) -> ForcedAlignment | None:
         """The best alignment to (frames, states) log scores, or None where none fits the frames.
 
-        With a `table` of tied states, the columns of `scores` are those instead.
+        Where states are `tied`, the columns of `scores` are the tied states.
         """
         states = columns = states_of(self.phones)
         if len(scores) * len(states) > MAX_CELLS:
             return None
-        if table is not None:
-            left, right = np.repeat(self.neighbours.T, STATES, axis=1)
-            columns = np.where(states < 0, states, table[left, states, right])
+        if tied is not None:
+            left, right = self.neighbours.T
+            columns = np.where(states < 0, states, tied(left, self.phones, right).ravel())
         if UNKNOWN in self.phones:  # Its states are negative, so they index these last columns.
             anything = scores.max(axis=1, keepdims=True) - _UNKNOWN_COST
             scores = np.hstack([scores, *[anything] * STATES])
@@ -111,7 +116,7 @@ class Transcript:
             if len(path):
                 edges = np.flatnonzero(np.diff(path, prepend=-1, append=-1))
                 nodes = path[edges[:-1:STATES]] // STATES
-                return Alignment(self.phones[nodes], self.words[nodes], edges)
+                return ForcedAlignment(self.phones[nodes], self.words[nodes], edges)
         return None
 
     @property

@@ -1,4 +1,4 @@
-"""Word networks: which words a recognizer may hear after which."""
+"""Word networks: which words may follow which."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

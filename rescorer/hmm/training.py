@@ -7,7 +7,7 @@ import numpy as np
 
 from rescorer.core.arrays import Floats, Ints
 from rescorer.core.threads import map_threads
-from rescorer.hmm.forced import Alignment, Transcript, states_of
+from rescorer.hmm.forced import ForcedAlignment, Transcript, states_of
 from rescorer.hmm.models import SILENCE, STATES, PhoneModels, moments
 
 _COMPONENTS = (1, 1, 1, 1, 1, 1, 2, 2, 2, 4, 4, 4, 8, 8, 8)
@@ -56,7 +56,7 @@ def adapt(models: PhoneModels, features: Sequence[Floats], states: Sequence[Ints
 
 def align(
     models: PhoneModels, features: Sequence[Floats], transcripts: Sequence[Transcript]
-) -> list[Alignment | None]:
+) -> list[ForcedAlignment | None]:
     """Force-align utterances; None stands for one that its transcript cannot fit."""
     return map_threads(
         lambda x, transcript: transcript.align(models.log_likelihoods(x), models.stay),

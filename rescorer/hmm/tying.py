@@ -3,6 +3,8 @@
 import heapq
 
 import numpy as np
+lazy from scipy.cluster.hierarchy import linkage
+lazy from scipy.sparse import coo_array
 
 from rescorer.core.arrays import Bools, Floats, Ints
 from rescorer.hmm.models import SILENCE, STATES, moments
@@ -16,8 +18,6 @@ def tie_states(features: Floats, contexts: Ints, n_phones: int, leaves: int) -> 
     Each row of `contexts` is a frame's (left neighbour, HMM state, right neighbour). The result is
     a table indexed the same way, for unseen contexts too. Silence keeps its own states.
     """
-    from scipy.sparse import coo_array
-
     shape = (n_phones, STATES * n_phones, n_phones)
     seen, row = np.unique(np.ravel_multi_index(tuple(contexts.T), shape), return_inverse=True)
     frames = len(row)
@@ -60,8 +60,6 @@ def _fit(sums: Floats, floor: Floats) -> Floats:
 
 def _questions(sums: Floats, state: Ints, n_phones: int, floor: Floats) -> Bools:
     """Sets of phones that sound alike in one state. Clustering finds them, in any phone set."""
-    from scipy.cluster.hierarchy import linkage
-
     totals = np.zeros((STATES * n_phones, sums.shape[1]))
     np.add.at(totals, state, sums)
     means = totals[:, : len(floor)] / np.maximum(totals[:, -1:], 1) / np.sqrt(floor)

@@ -1,7 +1,7 @@
 """The word lattice: an acyclic graph in arrays, whose every arc has a word, a span and scores."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -14,6 +14,8 @@ from rescorer.lattice import topology
 from rescorer.lattice.divisions import ArcPhones, Divisions
 
 NULL = "!NULL"
+DECIMALS = 4
+"""The places to which files hold times and scores."""
 CYCLE = "the lattice has a cycle; write it again from the recognizer"
 _NO_PATH = "the lattice has no path from its start to its end; decode again with a wider beam"
 
@@ -55,9 +57,11 @@ class Lattice:
         word: (arcs,) indices into `vocabulary`, which may also hold words that no arc has.
         variant: (arcs,) the pronunciation's place in the dictionary, from 1; 0 if unknown.
         scores: (arcs,) natural logs by name. "acoustic" is always there. Only it, "lm" and
-            "pronunciation" count in a path's score; "ngram", "duration", "x1"... are carried along.
+            "pronunciation" count in a path's score; any others are carried along.
         divisions: the arcs' phone alignments, if the recognizer gave them.
         header, comments: facts from the file that are kept but not used.
+        open_ended: the last node is where the last word or pause starts, as in PocketSphinx's.
+        is_rescored: "acoustic" is no longer the recognizer's; see `rescorer.lattice.columns`.
     """
 
     name: str
@@ -70,8 +74,10 @@ class Lattice:
     scores: Mapping[str, Floats]
     scales: Scales = Scales()
     divisions: Divisions | None = None
-    header: Mapping[str, str] = field(default_factory=dict)
+    header: Mapping[str, str] = frozendict()
     comments: tuple[str, ...] = ()
+    open_ended: bool = False
+    is_rescored: bool = False
 
     def __post_init__(self) -> None:
         """Give each array the one type that the loops are compiled for."""
@@ -153,6 +159,11 @@ class Lattice:
         """Add or replace scores by name."""
         return replace(self, scores={**self.scores, **scores})
 
+    def rounded(self) -> Lattice:
+        """Round times and scores as writing does: reading the file gives exactly these arcs."""
+        scores = {name: rounded(values) for name, values in self.scores.items()}
+        return replace(self, times=rounded(self.times), scores=scores)
+
     def connected(self, keep: Bools) -> Bools:
         """(arcs,) those of `keep` that lie on a whole path of such arcs."""
         keep = self.per_arc(keep, np.bool_)
@@ -223,6 +234,14 @@ def connect(
     every = np.ones(draft.n_arcs, np.bool_)
     useful = topology.on_paths(draft.source, draft.target, every, count, int(start), int(end))
     return _restrict(draft, useful)
+
+
+def rounded(values: Floats) -> Floats:
+    """Round to `DECIMALS` places."""
+    result = values * 10**DECIMALS
+    np.rint(result, out=result)
+    result /= 10**DECIMALS
+    return result
 
 
 @lru_cache(maxsize=1 << 16)

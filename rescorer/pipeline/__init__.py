@@ -1,1 +1,1 @@
-"""The jobs behind the commands: train, tune, rescore and decode."""
+"""The jobs behind the commands: which files go in and out."""

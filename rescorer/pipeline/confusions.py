@@ -22,11 +22,12 @@ from rescorer.formats.dictionary import read_dictionary
 from rescorer.formats.files import STANDARD_STREAM, PathLike, write_file
 from rescorer.formats.pairs import write_pairs
 from rescorer.formats.speakers import find_speakers
-from rescorer.formats.utterances import Utterance, find_audio
+from rescorer.formats.utterances import AudioSource, Utterance
 from rescorer.pipeline.score import score_files
 from rescorer.report import exports, summary
 from rescorer.report.examples import Clip
 from rescorer.report.tables import Findings
+lazy from rescorer.report.page import format_page
 
 MAX_PHONES = 500
 _PAGE = ".html"
@@ -71,21 +72,19 @@ def report_confusions(
         level="phone" if dictionary is None else "word",
         skip_missing=skip_missing,
     )
-    found = {} if audio is None else find_audio(audio, raw_rate=raw_rate)
+    found = {} if audio is None else AudioSource(audio, None, raw_rate).find()
     utterances = [found.get(name) or name for name in comparison.system.names]
     findings = _analyse(comparison, dictionary, utterances, speakers, hypothesis)
-    recorder = _Recorder(found, Path(audio or ""))
+    cutter = _ClipCutter(found, Path(audio or ""))
     for path, ending in files:
         if ending == _PAGE:
-            from rescorer.report.page import format_page
-
             names = {role: os.fspath(source) for role, source in sources.items() if source}
-            write_file(path, format_page(findings, names, recorder.record if found else None))
+            write_file(path, format_page(findings, names, cutter.cut if found else None))
         else:
             write_file(path, _EXPORTS[ending](findings))
     if pairs is not None:
         write_pairs(pairs, findings.system.confusions.pairs(max_pairs))
-    return replace(findings, remarks=(*findings.remarks, *recorder.remarks()))
+    return replace(findings, remarks=(*findings.remarks, *cutter.remarks()))
 
 
 def _report_files(output: PathLike) -> list[tuple[PathLike, str]]:
@@ -130,14 +129,14 @@ def _analyse(
     return Findings(comparison, system, next(iter(baseline), None), by_name, tuple(remarks))
 
 
-class _Recorder:
+class _ClipCutter:
     """Cuts clips from the audio. A report is still worth having where some cannot be cut."""
 
     def __init__(self, utterances: Mapping[str, Utterance], source: Path) -> None:
         self._utterances, self._source = utterances, source
         self._failures: dict[str, RescoreError] = {}
 
-    def record(self, clips: Sequence[Clip]) -> dict[Clip, bytes]:
+    def cut(self, clips: Sequence[Clip]) -> dict[Clip, bytes]:
         sounds, left = {}, _AUDIO_BUDGET
         for clip in clips:
             if left <= 0:

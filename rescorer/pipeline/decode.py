@@ -12,15 +12,16 @@ from rescorer.batch.runner import run_batch
 from rescorer.batch.tasks import Batch, Result, Summary, Task, Worker
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import Word
+from rescorer.decoding.engine import Engine
 from rescorer.formats.audio import read_audio
 from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.names import is_lattice_name
-from rescorer.formats.slf.writer import as_written, format_lattice, write_lattice
-from rescorer.formats.utterances import Utterance, find_audio
+from rescorer.formats.slf.writer import format_lattice, write_lattice
+from rescorer.formats.utterances import AudioSource, Utterance
 from rescorer.lattice.consensus import confidences
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, path_words
-from rescorer.pipeline.first_pass import Engine, FirstPass
+from rescorer.pipeline.first_pass import FirstPass
 
 SECONDS, ARCS = "seconds", "arcs"
 
@@ -40,7 +41,7 @@ def decode(
     `out` is a folder for the lattices or, for one utterance, a `.lat` file. `one_best` takes the
     words. The summary counts `SECONDS` of audio and `ARCS`.
     """
-    settings, utterances = settings or FirstPass(), find_audio(audio, script, raw_rate)
+    settings, utterances = settings or FirstPass(), AudioSource(audio, script, raw_rate).find()
     name = os.fspath(out or "")
     is_file = name == STANDARD_STREAM or (is_lattice_name(name) and not Path(name).is_dir())
     if is_file and len(utterances) > 1:
@@ -60,11 +61,11 @@ def decode(
     return run_batch(setup, tasks, batch, inputs=inputs, folder=folder, one_best=one_best)
 
 
-def _prepare(settings: FirstPass, rehearse: bool) -> Worker:
-    """A rehearsal on a little noise compiles the loops once, before the workers fork."""
+def _prepare(settings: FirstPass, warm_up: bool) -> Worker:
+    """Decoding a little noise compiles the loops once, before the workers fork."""
     engine = settings.load()
     with suppress(RescoreError):
-        if rehearse:
+        if warm_up:
             noise = np.random.default_rng(0).normal(0, 0.01, engine.rate // 5)
             _words(lattice := engine.lattice(noise.astype(np.float32), ""))
             format_lattice(lattice)
@@ -80,7 +81,7 @@ def _decode_one(engine: Engine, task: Task[Utterance]) -> Result:
     audio = task.item.audio
     samples = read_audio(audio, engine.rate)
     try:
-        lattice = as_written(engine.lattice(samples, task.name))
+        lattice = engine.lattice(samples, task.name).rounded()
     except RescoreError as error:
         raise RescoreError(error.problem, error.path or audio.path, error.line) from None
     if task.output is not None:

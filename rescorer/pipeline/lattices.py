@@ -12,14 +12,12 @@ from rescorer.batch.runner import run_batch
 from rescorer.batch.tasks import Batch, Result, Summary, Task, Worker
 from rescorer.core.errors import RescoreError
 from rescorer.formats.files import STANDARD_STREAM, PathLike, write_file
+from rescorer.formats.lattices import named_lattices, output_format
 from rescorer.formats.lm.reader import read_lm
-from rescorer.formats.names import utterance_name
-from rescorer.formats.slf.writer import format_lattice, write_lattice
 from rescorer.formats.transcripts import transcript_ending
 from rescorer.formats.utterances import Utterance, find_lattices
 from rescorer.lattice.expansion import apply_lm, unknown_words
 from rescorer.lattice.graph import Lattice
-from rescorer.pipeline.inputs import named_lattices
 from rescorer.pipeline.operations import Operation, Outcome, Wanted
 
 UNKNOWN_TO_LM = "unknown to the LM"
@@ -94,7 +92,7 @@ def process_lattices(
         words=one_best is not None,
         confidences=one_best is not None and transcript_ending(one_best) != ".trn",
     )
-    job = _Job(operation, weighting, wanted, folder, alone=len(tasks) == 1)
+    job = _Job(operation, weighting, wanted, out, folder, alone=len(tasks) == 1)
     run = partial(run_batch, job.prepared, tasks, batch, inputs=inputs, one_best=one_best)
     if not gathered:
         return run(folder=folder)
@@ -126,6 +124,7 @@ class _Job:
     operation: Operation
     weighting: Weighting
     wanted: Wanted
+    out: PathLike | None
     folder: Path | None
     alone: bool
 
@@ -156,7 +155,7 @@ class _Job:
                     products.append(outcome.product)
             if products and task.output is not None:
                 self._write(task.output, products)
-            text = "" if task.output else _joined(products)
+            text = "" if task.output else _joined(products, self.out)
         except RescoreError as fault:
             text, errors = "", [*errors, str(fault.within(task.item.lattice))]
         return Result(transcripts, counts, text, " | ".join(errors) or None)
@@ -187,22 +186,16 @@ class _Job:
     def _write(self, path: Path, products: list[Lattice | str]) -> None:
         if len(products) > 1 and not self.operation.concatenates:
             raise RescoreError("holds several lattices; give a folder as --out")
-        if len(products) == 1 and isinstance(products[0], Lattice):
-            piped = os.fspath(path) == STANDARD_STREAM
-            write_lattice(path, _named(products[0]) if piped else products[0])
+        piped = os.fspath(path) == STANDARD_STREAM
+        if len(products) == 1 and isinstance(products[0], Lattice) and not piped:
+            output_format(path).write(path, products[0])
         else:
-            write_file(path, self.operation.heading + _joined(products))
+            write_file(path, self.operation.heading + _joined(products, path))
 
 
-def _named(lattice: Lattice) -> Lattice:
-    """Where no file's name tells the utterance, its header must."""
-    if utterance_name(lattice.header.get("UTTERANCE", lattice.name)) == lattice.name:
-        return lattice
-    return replace(lattice, header={**lattice.header, "UTTERANCE": lattice.name})
-
-
-def _joined(products: list[Lattice | str]) -> str:
+def _joined(products: list[Lattice | str], path: PathLike | None) -> str:
+    formatted = output_format(path).format
     return "".join(
-        each if isinstance(each, str) else format_lattice(_named(each)).decode(errors="replace")
+        each if isinstance(each, str) else formatted(each).decode(errors="replace")
         for each in products
     )

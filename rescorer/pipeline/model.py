@@ -1,85 +1,34 @@
-"""A model, and its file: a zip of NumPy arrays with one JSON header. Loading it runs no code."""
+"""A model's file: a zip of NumPy arrays with one JSON header. Loading it runs no code."""
 
 import io
 import json
 import os
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rescorer.core.errors import RescoreError
-from rescorer.core.words import fold
 from rescorer.features.cepstra import FrontEnd
-from rescorer.features.recording import Recording
-from rescorer.formats.dictionary import Dictionary, format_dictionary, parse_dictionary
 from rescorer.formats.files import STANDARD_STREAM, PathLike, read_bytes, replacing
-from rescorer.hmm.models import PhoneModels
-from rescorer.rescoring.weights import FIRST_PASS, LM, Weights
+from rescorer.rescoring.first_pass_scores import BASELINE, LM
+from rescorer.rescoring.model import Model
+from rescorer.rescoring.weights import ColumnWeights
 from rescorer.scorers.base import Arrays, Scorer
-from rescorer.scorers.registry import GMM, scorer_class
-from rescorer.scorers.trellis import GmmScorer
+from rescorer.scorers.registry import MONOPHONES, scorer_class
 
 FORMAT_VERSION = 1
 PACKAGED = Path(__file__).parents[1] / "data" / "english.model"
 MAX_MODEL_BYTES = 1 << 30
-NOISY_DB = 20.0
 
 _HEADER = "model.json"
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, RuntimeError),
     *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    """All that rescoring needs.
-
-    Attributes:
-        entries: each folded word's lines of an HTK dictionary. They are parsed on demand.
-        scorers: every trained scorer, "gmm" among them. Only those that have a weight are run.
-        pairs: the confusable phones that the scorers were trained for.
-        noisy: twins of some scorers, trained with noise, that stand in for them below `NOISY_DB`.
-    """
-
-    front_end: FrontEnd
-    entries: Mapping[str, str]
-    scorers: Mapping[str, Scorer]
-    weights: Weights
-    pairs: tuple[tuple[str, str], ...] = ()
-    noisy: Mapping[str, Scorer] = field(default_factory=dict)
-
-    def scorers_for(self, recording: Recording) -> Mapping[str, Scorer]:
-        """The scorers that suit the recording's estimated noise."""
-        if self.noisy and recording.noise.snr_db < NOISY_DB:
-            return {**self.scorers, **self.noisy}
-        return self.scorers
-
-    @property
-    def phone_models(self) -> PhoneModels:
-        gmm = self.scorers[GMM]
-        assert isinstance(gmm, GmmScorer)
-        return gmm.models
-
-    @cached_property
-    def dictionary(self) -> Dictionary:
-        return self.look_up(self.entries)
-
-    def look_up(self, words: Iterable[str]) -> Dictionary:
-        """The part of the dictionary that has these words."""
-        keys = dict.fromkeys(map(fold, words))
-        return parse_dictionary("".join(self.entries.get(key, "") for key in keys))
-
-
-def entries_of(dictionary: Dictionary) -> dict[str, str]:
-    """A dictionary as `Model.entries` holds it."""
-    return {word: format_dictionary(Dictionary(dictionary.entries([word]))) for word in dictionary}
 
 
 def check_destination(path: PathLike) -> None:
@@ -116,7 +65,9 @@ def save_model(model: Model, path: PathLike) -> None:
         for name, scorer in scorers.items():
             arrays |= {f"{group}/{name}/{key}": array for key, array in scorer.to_arrays().items()}
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
+        archive.writestr(
+            zipfile.ZipInfo(_HEADER), json.dumps(header, default=dict), zipfile.ZIP_DEFLATED
+        )
         for key, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{key}.npy"), "w") as member:
                 np.save(member, array, allow_pickle=False)
@@ -159,14 +110,14 @@ def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 def _assembled(header: dict[str, Any], arrays: Arrays) -> Model:
     def scorer(name: str, folder: str) -> Scorer:
         own = {k.removeprefix(folder): v for k, v in arrays.items() if k.startswith(folder)}
-        return scorer_class(name).from_arrays(own, len(arrays[f"scorers/{GMM}/phones"]))
+        return scorer_class(name).from_arrays(own, len(arrays[f"scorers/{MONOPHONES}/phones"]))
 
     scorers, noisy = (
         {name: scorer(name, f"{group}/{name}/") for name in header[group]}
         for group in ("scorers", "noisy")
     )
     weights = _weights(**header["weights"])
-    if not {GMM, *weights.scorers} <= scorers.keys():
+    if not {MONOPHONES, *weights.scorers} <= scorers.keys():
         raise ValueError("a scorer is missing")
     front_end = FrontEnd(int(header["rate"]), np.asarray(arrays["filters"], np.float32))
     entries = {word: str(lines) for word, lines in header["dictionary"].items()}
@@ -176,11 +127,11 @@ def _assembled(header: dict[str, Any], arrays: Arrays) -> Model:
 
 def _weights(
     values: Any, by_noise: Any, noise_range: Any, temperature: Any, confidence: Any
-) -> Weights:
+) -> ColumnWeights:
     (low, high), (slope, offset) = noise_range, confidence
     numbers = [*values.values(), *by_noise.values(), low, high, temperature, slope, offset]
-    if not (np.isfinite(numbers).all() and FIRST_PASS.keys() <= values.keys()):
+    if not (np.isfinite(numbers).all() and BASELINE.keys() <= values.keys()):
         raise ValueError("a weight is missing or not finite")
     if min(values[LM], temperature) <= 0:
         raise ValueError("the LM's weight and the temperature must be positive")
-    return Weights(values, by_noise, (low, high), temperature, (slope, offset))
+    return ColumnWeights(values, by_noise, (low, high), temperature, (slope, offset))

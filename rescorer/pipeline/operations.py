@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
@@ -17,11 +17,14 @@ from rescorer.formats.names import LATTICE_ENDINGS
 from rescorer.formats.slf import strings
 from rescorer.formats.transcripts import read_transcripts
 from rescorer.formats.utterances import Utterance
+from rescorer.lattice.columns import OLD_ACOUSTIC, columns_of
 from rescorer.lattice.consensus import ConfusionNetwork, confidences, confusion_network
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.nbest import nbest
 from rescorer.lattice.oracle import oracle
 from rescorer.lattice.paths import best_path, path_words, prune
+lazy from rescorer.evaluation.alignment import Vocabulary
+lazy from rescorer.report.drawing import draw_lattice
 
 _TABLE_ENDINGS = (".tsv", ".txt")
 _FAINTEST = 1e-5
@@ -51,7 +54,7 @@ class Outcome:
 
     product: Lattice | str | None
     words: Sequence[Word] | None
-    counts: Mapping[str, int] = field(default_factory=dict)
+    counts: Mapping[str, int] = frozendict()
     error: str | None = None
 
 
@@ -162,18 +165,15 @@ class Info(Operation):
 
 @dataclass(frozen=True)
 class Draw(Operation):
-    """A picture. In a rescored lattice, x1= gives the old best path."""
+    """A picture, which in a rescored lattice has the old best path too."""
 
     endings = (".svg",)
     concatenates = False
 
     def product(self, lattice: Lattice) -> str:
-        from rescorer.report.drawing import draw_lattice
-
-        if "x1" not in lattice.scores:
+        if (old := columns_of(lattice).get(OLD_ACOUSTIC)) is None:
             return draw_lattice(lattice)
-        old = lattice.with_scores(acoustic=lattice.scores["x1"])
-        return draw_lattice(lattice, best_path(old))
+        return draw_lattice(lattice, best_path(lattice.with_scores(acoustic=old)))
 
 
 @dataclass(frozen=True)
@@ -199,8 +199,6 @@ class Oracle(Operation):
 
     @cached_property
     def _codes(self) -> Mapping[str, int]:
-        from rescorer.evaluation.alignment import Vocabulary
-
         return Vocabulary(self.equivalents)
 
     def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:

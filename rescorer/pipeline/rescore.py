@@ -1,27 +1,81 @@
-"""The main job: rescore files of lattices."""
+"""The main job: rescore one lattice, or files of them."""
 
 import logging
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
+from rescorer.alignment.lexicon import DictionarySource, Lexicon
 from rescorer.batch.tasks import Batch, Summary
+from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
+from rescorer.core.phones import phone_class
+from rescorer.core.threads import repeatable
 from rescorer.core.words import Word, fold
+from rescorer.features.recording import Recording
+from rescorer.formats.audio import Audio, read_audio
+from rescorer.formats.dictionary import ENGLISH, english_dictionary, read_dictionary
 from rescorer.formats.files import PathLike
-from rescorer.formats.utterances import Utterance
+from rescorer.formats.utterances import AudioSource, Utterance
+from rescorer.lattice.columns import before_rescoring
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, path_words
-from rescorer.pipeline.fields import first_pass_of
-from rescorer.pipeline.inputs import AudioSource
 from rescorer.pipeline.lattices import Weighting, process_lattices
-from rescorer.pipeline.model import PACKAGED
+from rescorer.pipeline.model import PACKAGED, load_model
 from rescorer.pipeline.operations import Operation, Outcome, Wanted
-from rescorer.pipeline.rescorer import Rescorer
+from rescorer.rescoring.fit import check_duration
+from rescorer.rescoring.model import Model
+from rescorer.rescoring.second_pass import Rescored, SecondPass
 
 RESCORED, CHANGED, MISFITS, UNKNOWN_WORDS = "rescored", "changed", "misfits", "unknown words"
 """Keys of the summary's counts: lattices; those with other words than before; those whose audio
-does not sound like their words; and words that had no pronunciation, once for each lattice."""
+does not match their words; and words that had no pronunciation, once for each lattice."""
+
+
+class Rescorer:
+    """A model, ready to rescore lattices.
+
+    Args:
+        model: a `Model`, its file, or None for the packaged English one.
+        dictionary: a file with pronunciations of words that the model lacks.
+    """
+
+    def __init__(
+        self, model: Model | PathLike | None = None, dictionary: PathLike | None = None
+    ) -> None:
+        self.model = model if isinstance(model, Model) else load_model(model)
+        self.second_pass = SecondPass(self.model, _lexicon(self.model, dictionary))
+
+    @repeatable()
+    def rescore(self, lattice: Lattice, audio: Audio | PathLike | Floats) -> Rescored:
+        """Return the lattice with new scores. `audio` is a file, or samples at the model's rate."""
+        lattice = before_rescoring(lattice)
+        return self.second_pass.rescore(lattice, self.recording(lattice, audio))
+
+    def words(self, lattice: Lattice, *, mbr: bool = False, confident: bool = True) -> list[Word]:
+        """A rescored lattice's best path, or with `mbr` its consensus, with confidences."""
+        return self.second_pass.words(lattice, mbr=mbr, confident=confident)
+
+    def recording(self, lattice: Lattice, audio: Audio | PathLike | Floats) -> Recording:
+        """Analyse the audio, and refuse it unless it is as long as the lattice."""
+        lattice.require_times()
+        if isinstance(audio, np.ndarray):
+            if audio.ndim != 1 or not np.isfinite(audio).all():
+                raise RescoreError("samples must be one channel of finite numbers")
+            samples, path = audio, None
+        else:
+            samples = read_audio(audio, self.model.front_end.rate)
+            path = audio.path if isinstance(audio, Audio) else audio
+        recording = Recording.of(samples, self.model.front_end)
+        try:
+            check_duration(lattice, recording)
+        except RescoreError as error:
+            raise error.within(path) from None
+        return recording
 
 
 def rescore_files(
@@ -47,7 +101,7 @@ def rescore_files(
     operation = _Rescore(
         Path(model or PACKAGED),
         None if dictionary is None else Path(dictionary),
-        AudioSource(None if audio is None else Path(audio), raw_rate),
+        AudioSource(audio and Path(audio), None, raw_rate),
         mbr,
     )
     return process_lattices(
@@ -67,7 +121,7 @@ class _Rescore(Operation):
         return tuple(path for path in (self.model, self.dictionary) if path)
 
     def utterances(self, files: dict[str, Path]) -> list[Utterance]:
-        return self.audio.for_files(files)
+        return self.audio.pair(files)
 
     @cached_property
     def _rescorer(self) -> Rescorer:
@@ -77,7 +131,7 @@ class _Rescore(Operation):
         self._rescorer  # noqa: B018
 
     def restore(self, lattice: Lattice) -> Lattice:
-        return first_pass_of(lattice)
+        return before_rescoring(lattice)
 
     def fallback(self, lattice: Lattice) -> list[Word]:
         return path_words(lattice, best_path(lattice))
@@ -87,7 +141,7 @@ class _Rescore(Operation):
         before, rescored = self.fallback(lattice), self._rescorer.rescore(lattice, audio)
         if not rescored.fits:
             logging.getLogger("rescorer").warning(
-                "Warning: %s: does not sound like the words of %s, so the first pass is kept; "
+                "Warning: %s: does not match the words of %s, so the first pass is kept; "
                 "is it the decoded audio?",
                 *(audio.path, lattice.name),
             )
@@ -100,3 +154,27 @@ class _Rescore(Operation):
             UNKNOWN_WORDS: len(rescored.unknown_words),
         }
         return Outcome(rescored.lattice if wanted.product else None, after, counts)
+
+
+def _lexicon(model: Model, dictionary: PathLike | None) -> Lexicon:
+    """The model's own words; then the user's; then, for English phones, the CMU dictionary's."""
+    phones = model.phone_models.phones
+    sources: list[DictionarySource] = [model.look_up]
+    is_english = sum(phone_class(phone) == "other" for phone in phones) <= len(phones) / 10
+    if dictionary is not None and not (is_english and os.fspath(dictionary) == ENGLISH):
+        sources.append(_fitting_dictionary(dictionary, phones))
+    if is_english:
+        sources.append(english_dictionary)
+    return Lexicon(model.phone_models, sources)
+
+
+def _fitting_dictionary(path: PathLike, phones: Sequence[str]) -> DictionarySource:
+    dictionary = read_dictionary(path)
+    foreign = sorted(dictionary.phones.difference(phones))
+    if len(dictionary.phones) - len(foreign) < 0.7 * min(len(dictionary.phones), len(phones) - 1):
+        raise RescoreError(
+            f"is in another phone set than the model, which lacks {' '.join(foreign[:8])}; "
+            "give a dictionary in the model's phones, or train a model with this one",
+            path,
+        )
+    return lambda _: dictionary

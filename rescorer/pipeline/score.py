@@ -28,20 +28,21 @@ def score_files(
     names = systems[0][1].keys()
     if baseline is not None:
         systems.append((baseline, read_transcripts(baseline, names, level=level, recognised=True)))
-    heard = dict.fromkeys(name for _, system in systems for name in system)
-    said = read_transcripts(reference, heard, level=level)
+    hypothesised = dict.fromkeys(name for _, system in systems for name in system)
+    references = read_transcripts(reference, hypothesised, level=level)
     for path, system in systems:
-        if system.keys().isdisjoint(said):
+        if system.keys().isdisjoint(references):
             raise RescoreError(
                 f"has no utterance in common with {reference}: names such as"
-                f" {next(iter(system), '')!r} here, {next(iter(said), '')!r} there; rename one",
+                f" {next(iter(system), '')!r} here, {next(iter(references), '')!r} there;"
+                " rename one",
                 path,
             )
     if skip_missing:
-        said = {name: words for name, words in said.items() if name in heard}
-    sets = [said, *(system for _, system in systems)]
-    said, *recognised = map(_speech_phones, sets) if level == "phone" else sets
-    return Comparison(*(score(said, system, rules) for system in recognised))
+        references = {name: words for name, words in references.items() if name in hypothesised}
+    sets = [references, *(system for _, system in systems)]
+    references, *recognised = map(_speech_phones, sets) if level == "phone" else sets
+    return Comparison(*(score(references, system, rules) for system in recognised))
 
 
 def _speech_phones(transcripts: Transcripts) -> Transcripts:

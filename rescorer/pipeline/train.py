@@ -2,36 +2,29 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
 
 from rescorer.core.errors import RescoreError
-from rescorer.core.threads import map_threads, repeatable
+from rescorer.core.threads import repeatable
+from rescorer.core.words import Word
 from rescorer.features.frames import to_seconds
 from rescorer.formats.dictionary import ENGLISH, read_dictionary
 from rescorer.formats.files import PathLike
+from rescorer.formats.lattices import named_lattices
 from rescorer.formats.noises import read_noise
-from rescorer.formats.pairs import read_pairs
+from rescorer.formats.pairs import Pair, read_pairs
 from rescorer.formats.speakers import find_speakers
 from rescorer.formats.transcripts import read_transcripts
-from rescorer.formats.utterances import find_audio
-from rescorer.pipeline.model import Model, entries_of
-from rescorer.rescoring.weights import default_weights
-from rescorer.scorers.base import Scorer
-from rescorer.scorers.examples import Example, TrainingSet
-from rescorer.scorers.registry import DEFAULT, FOR_NOISE, GMM, STATE, scorer_class
-from rescorer.scorers.state import StateScorer
+from rescorer.formats.utterances import AudioSource, find_lattices
+from rescorer.lattice.columns import before_rescoring
+from rescorer.lattice.paths import best_path, path_words
+from rescorer.rescoring.model import Model
+from rescorer.scorers.registry import DEFAULT, FOR_NOISE, scorer_class
 from rescorer.training.corpus import (
-    Corpus,
-    Speech,
-    align_corpus,
     load_corpus,
-    refit_aligner,
-    train_aligner,
-    with_noise,
 )
-from rescorer.training.pairs import aligner_pairs, recognizer_pairs
+from rescorer.training.pairs import recognizer_pairs
+from rescorer.training.trainer import train_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +63,12 @@ def train(
     """Train on the utterances that have both audio and a reference, as `rescore train` does.
 
     Confusable pairs come from the file `pairs`, else from the errors of `lattices`, else from the
-    phone models' own. `noise` is "white", "pink" or recordings. `announce` hears of each stage.
+    phone models' own. `noise` is "white", "pink" or recordings. `announce` is given each stage.
     """
     names = scorers if scorers is not None else (*DEFAULT, *FOR_NOISE) if noise else DEFAULT
-    classes = {name: scorer_class(name) for name in (*names, GMM)}
-    found = find_audio(audio, script, raw_rate)
+    for name in names:
+        scorer_class(name)  # An unknown one is refused before any work.
+    found = AudioSource(audio, script, raw_rate).find()
     references = read_transcripts(reference, names=found)
     utterances = [found[name] for name in sorted(found.keys() & references.keys())]
     if not utterances:
@@ -86,83 +80,40 @@ def train(
     lexicon = read_dictionary(dictionary, spoken if os.fspath(dictionary) == ENGLISH else None)
     chosen = read_pairs(pairs, lexicon.phones) if pairs is not None else []
     if lattices is not None and pairs is None:
-        chosen = recognizer_pairs(lattices, references, read_dictionary(dictionary))
+        chosen = _lattices_pairs(lattices, references, dictionary)
     voices = find_speakers(utterances, speakers)
     n_speakers = 0 if voices.origin == "utterances" else len(set(voices.by_name.values()))
     groups = voices.by_name if n_speakers > 1 else {name: name for name in voices.by_name}
 
     announce("audio")
     corpus = load_corpus(utterances, references, lexicon, groups, seed)
+    rate = corpus.front_end.rate
     usable = [pair[:2] for pair in chosen if {*pair[:2]} <= {*corpus.phones}]
     if pairs is not None and not usable:
         raise RescoreError("has no pair whose phones the speech has; choose others", pairs)
-    source = None if noise is None else read_noise(noise, corpus.front_end.rate, raw_rate)
-    announce("phone models")
-    models = train_aligner(corpus)
-    corpus, examples = align_corpus(corpus, models)
-    data = TrainingSet(models, examples, np.zeros((0, 2), int), seed)
-    usable = (
-        usable
-        or [pair[:2] for pair in aligner_pairs(data)]
-        or [(models.phones[1], models.phones[2])]
-    )
-    data = replace(data, pairs=np.array([[models.index[p] for p in pair] for pair in usable]))
-    if STATE in classes:
-        announce("alignment")
-        data = _realigned(data, corpus, StateScorer.train(data, rough=True))
-    twins = [] if source is None else [name for name in classes if name not in FOR_NOISE]
-    trained = _train_scorers({n: classes[n] for n in twins or classes}, data, corpus, announce)
-    noisy = {}
-    if source is not None:
-        announce("noise")
-        data = replace(data, examples=with_noise(data.examples, corpus.front_end, source, seed))
-        noisy = _train_scorers(classes, data, corpus, lambda name: announce(f"{name} in noise"))
-        trained = noisy | trained
-
-    weights = default_weights({name: trained[name] for name in names if trained[name].weight})
-    entries = entries_of(lexicon.within(models.phones))
-    model = Model(
-        corpus.front_end,
-        entries,
-        trained,
-        weights,
-        tuple((p, q) for p, q in usable),
-        {name: noisy[name] for name in twins},
-    )
-    unheard = dict.fromkeys(references.keys() - found.keys() if script is None else (), "no audio")
+    source = None if noise is None else read_noise(AudioSource(noise, None, raw_rate), rate)
+    corpus, model = train_model(corpus, lexicon, names, usable, source, seed, announce)
+    no_audio = dict.fromkeys(references.keys() - found.keys() if script is None else (), "no audio")
     return Training(
         model,
-        utterances=len(examples),
-        seconds=float(to_seconds(sum(len(example.versions[0]) for example in examples))),
+        utterances=len(corpus.speech),
+        seconds=float(to_seconds(sum(len(each.recording) for each in corpus.speech))),
         speakers=n_speakers if n_speakers > 1 else 0,
-        skipped=dict(sorted({**corpus.skipped, **unheard}.items())),
+        skipped=dict(sorted({**corpus.skipped, **no_audio}.items())),
         unknown_words=corpus.unknown_words,
         rare_phones=corpus.rare_phones,
     )
 
 
-def _train_scorers(
-    classes: Mapping[str, type[Scorer]],
-    data: TrainingSet,
-    corpus: Corpus,
-    announce: Callable[[str], None],
-) -> dict[str, Scorer]:
-    data = replace(data, phone_models=refit_aligner(data.examples, data.phone_models))
-    trained = {}
-    for name, kind in classes.items():
-        announce(name)
-        trained[name] = scorer = kind.train(data)
-        if isinstance(scorer, StateScorer):
-            data = _realigned(data, corpus, scorer)
-    return trained
-
-
-def _realigned(data: TrainingSet, corpus: Corpus, scorer: StateScorer) -> TrainingSet:
-    """Let a state scorer place the boundaries, as it will on lattices."""
-
-    def realign(example: Example, speech: Speech) -> Example:
-        scores = scorer.frame_scores(example.versions[0])
-        alignment = speech.transcript.align(scores, data.phone_models.stay, scorer.table)
-        return replace(example, alignment=alignment or example.alignment)
-
-    return replace(data, examples=map_threads(realign, data.examples, corpus.speech))
+def _lattices_pairs(
+    lattices: PathLike, references: Mapping[str, Sequence[Word]], dictionary: PathLike
+) -> list[Pair]:
+    hypotheses = {
+        lattice.name: path_words(lattice, best_path(before_rescoring(lattice)))
+        for name, path in find_lattices(lattices).items()
+        for lattice, _ in named_lattices(name, path, require_lm=True)
+    }
+    try:
+        return recognizer_pairs(references, hypotheses, read_dictionary(dictionary))
+    except RescoreError as error:
+        raise error.within(lattices) from None

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rescorer.alignment.cutting import NO_CUT, Pieces, Spellings
+from rescorer.alignment.aligner import Aligner
+from rescorer.alignment.cutting import NO_CUT, ArcPronunciations, Pieces
 from rescorer.alignment.lexicon import Lexicon
+from rescorer.alignment.segments import Segments
 from rescorer.alignment.timing import Timing, retime
 from rescorer.core.arrays import Bools, Floats, Ints, distinct
 from rescorer.features.frames import to_frames
@@ -15,17 +17,16 @@ from rescorer.hmm.forced import neighbours
 from rescorer.hmm.models import EDGE
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import posteriors, regrets
-from rescorer.scorers.base import Scorer, Segments
-from rescorer.scorers.trellis import TrellisScorer
+from rescorer.scorers.base import Scorer
 
 PHONES = "phones"
 """The column that counts an arc's phones. Its weight offsets scores that are summed over them."""
 
 BEAM = 8.0
-"""Once the aligner has spoken, an arc is in contention if a path within this of the best has it."""
+"""An arc is in contention if, with the aligner's scores, a path within this of the best has it."""
 
 _ALIGNER_WEIGHT = 0.15  # Against the first pass, while boundaries are placed.
-_FAINT = 1e-4  # The least say that a scored arc has in what is neutral.
+_LEAST_SHARE = 1e-4  # The least share that a scored arc has in a neutral score.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,44 +42,49 @@ def score_arcs(
     first_pass: Floats,
     recording: Recording,
     lexicon: Lexicon,
-    aligner: TrellisScorer,
+    aligner: Aligner,
     scorers: Mapping[str, Scorer],
 ) -> ArcScores:
     """Sum each scorer's segment scores over each arc. `first_pass` is (arcs,) log probabilities.
 
-    Scores are never positive, so zero would favour an arc that was not scored. An unknown word gets
-    the posterior-weighted mean score of the other arcs in its frames. An arc out of contention gets
-    the plain mean of those that are in it, which is lower.
+    Zero is no neutral score: where a scorer's scores are negative, it would favour an arc that was
+    not scored. An unknown word gets the posterior-weighted mean score of the other arcs in its
+    frames. An arc out of contention gets the plain mean of those that are in it, which is lower.
     """
     frames = np.minimum(to_frames(lattice.times), len(recording))
     frames[-1] = len(recording)
-    spellings, trellis = Spellings.of(lattice, lexicon, aligner), aligner.trellis(recording)
+    pronunciations, trellis = (
+        ArcPronunciations.of(lattice, lexicon, aligner),
+        aligner.trellis(recording),
+    )
     timing = retime(
-        lattice, frames, first_pass / _ALIGNER_WEIGHT, trellis, spellings.chains, aligner.slack
+        lattice, frames, first_pass / _ALIGNER_WEIGHT, trellis, pronunciations.chains, aligner.slack
     )
     known, lasting = timing.chain >= 0, timing.end > timing.start
 
-    def completed(values: Floats, scored: Bools, say: Floats) -> Floats:
-        return _with_neutral(values, scored & lasting, say, timing, len(recording))
+    def completed(values: Floats, scored: Bools, shares: Floats) -> Floats:
+        return _with_neutral(values, scored & lasting, shares, timing, len(recording))
 
-    aligned, phones = timing.score, np.diff(spellings.offsets)[timing.chain].astype(float)
+    aligned, phones = timing.score, np.diff(pronunciations.offsets)[timing.chain].astype(float)
     if not known.all():
-        say = posteriors(lattice, first_pass, 1.0) + _FAINT
-        aligned, phones = completed(aligned, known, say), completed(phones, known, say)
+        shares = posteriors(lattice, first_pass, 1.0) + _LEAST_SHARE
+        aligned, phones = completed(aligned, known, shares), completed(phones, known, shares)
     aligned = aligned + timing.shift
     columns = {PHONES: phones} | {name: aligned for name in scorers if scorers[name] is aligner}
     if others := {name: scorer for name, scorer in scorers.items() if scorer is not aligner}:
         guess = first_pass + aligner.weight * aligned
         posterior = posteriors(lattice, guess, 1.0)
         contends = known & (regrets(lattice, guess) <= BEAM) if aligner.weight else known
-        segments, by_arc = _segments(*spellings.cut(timing, contends, trellis), posterior, lexicon)
+        segments, by_arc = _segments(
+            *pronunciations.cut(timing, contends, trellis), posterior, lexicon
+        )
         for name, scorer in others.items():
             sums = by_arc(scorer.score(recording, segments) if len(segments) else np.zeros(0))
             columns[name] = completed(sums, contends, np.ones(lattice.n_arcs))
             if not known.all():
-                columns[name][~known] = completed(sums, contends, posterior + _FAINT)[~known]
-    strangers = np.unique(lattice.word[~known & lasting])
-    return ArcScores(columns, tuple(lattice.vocabulary[word] for word in strangers))
+                columns[name][~known] = completed(sums, contends, posterior + _LEAST_SHARE)[~known]
+    unknown = np.unique(lattice.word[~known & lasting])
+    return ArcScores(columns, tuple(lattice.vocabulary[word] for word in unknown))
 
 
 def _segments(
@@ -120,17 +126,17 @@ def _in_context(segments: Segments, lexicon: Lexicon) -> Segments:
 
 
 def _with_neutral(
-    values: Floats, scored: Bools, say: Floats, timing: Timing, frames: int
+    values: Floats, scored: Bools, shares: Floats, timing: Timing, frames: int
 ) -> Floats:
     """Give each arc that was not scored the scored arcs' mean score a frame, over its frames."""
-    first, last, weights = timing.start[scored], timing.end[scored], say[scored]
+    first, last, weights = timing.start[scored], timing.end[scored], shares[scored]
     rates = values[scored] / (last - first)
 
     def over_time(amounts: Floats) -> Floats:
         steps = np.bincount(first, amounts, frames + 1) - np.bincount(last, amounts, frames + 1)
         return np.cumsum(steps)
 
-    typical, faint = weights @ rates / max(weights.sum(), _FAINT), _FAINT / 100
-    rate = (over_time(weights * rates) + faint * typical) / (over_time(weights) + faint)
+    typical, floor = weights @ rates / max(float(weights.sum()), _LEAST_SHARE), _LEAST_SHARE / 100
+    rate = (over_time(weights * rates) + floor * typical) / (over_time(weights) + floor)
     totals = np.concatenate(([0], np.cumsum(rate)))
     return np.where(scored, values, totals[timing.end] - totals[timing.start])

@@ -4,15 +4,16 @@ from typing import Self
 
 import numpy as np
 
+from rescorer.alignment.segments import Segments
+from rescorer.alignment.training_set import TrainingSet
 from rescorer.core.arrays import Bools, Floats, Ints, distinct
 from rescorer.features.recording import Recording
-from rescorer.scorers.base import Segments
-from rescorer.scorers.examples import TrainingSet, at_most, pairs_among
-from rescorer.scorers.pairwise import MachineScorer, rbf_for
+from rescorer.scorers.pairwise import MachineScorer, at_most, pairs_among, rbf_for
 from rescorer.scorers.regions import CASES, REGIONS, cases, region_features, region_weights
 from rescorer.svm.coupling import log_probability
 from rescorer.svm.kernels import Kernel
 from rescorer.svm.machine import Machine
+lazy from rescorer.svm.training import train
 
 # A slot is one region of one case. Phone p in slot s is the machine's class s × phones + p.
 _CASE = np.array([case for case, regions in enumerate(REGIONS) for _ in regions])
@@ -31,7 +32,7 @@ class ContextScorer(MachineScorer):
     """A pair's log odds in a case are the sum over its slots, whose weights are in the machine."""
 
     weight = 0.2
-    cost = 1.0
+    cost = None
 
     @classmethod
     def train(cls, data: TrainingSet) -> Self:
@@ -84,8 +85,6 @@ def _rivals(machine: Machine, x: Floats, labels: Ints) -> Floats:
 
 
 def _fit(x: Floats, labels: Ints, kernel: Kernel, pairs: Ints, classes: int) -> Machine:
-    from rescorer.svm.training import train
-
     chosen = pairs_among(pairs, labels)
     return train(x, labels, kernel, _COST, chosen, n_classes=classes, tolerance=0.1)
 

@@ -4,14 +4,17 @@ from typing import Self
 
 import numpy as np
 
+from rescorer.alignment.segments import Segments
+from rescorer.alignment.training_set import TrainingSet
 from rescorer.core.arrays import Floats, Ints
 from rescorer.features.recording import Recording
 from rescorer.hmm.models import STATES
-from rescorer.scorers.base import Segments
-from rescorer.scorers.examples import TrainingSet
 from rescorer.scorers.pairwise import MachineScorer, rbf_for
 from rescorer.scorers.trellis import TrellisScorer
 from rescorer.svm.machine import REST
+lazy from rescorer.svm.calibration import fit_calibration
+lazy from rescorer.svm.frame import class_centres
+lazy from rescorer.svm.training import train
 
 _CENTRES = 200
 _COST = 2.0
@@ -27,10 +30,6 @@ class FrameScorer(MachineScorer, TrellisScorer):
 
     @classmethod
     def train(cls, data: TrainingSet) -> Self:
-        from rescorer.svm.calibration import fit_calibration
-        from rescorer.svm.frame import class_centres
-        from rescorer.svm.training import train
-
         x, labels, folds = data.collect(_examples, copies=2, limit=_MAX_SEGMENTS)
         held = folds == 0
         centres, classes = class_centres(x[~held], labels[~held], _CENTRES, data.seed)

@@ -12,21 +12,24 @@ from typing import Self
 import numpy as np
 import soxr
 
+from rescorer.alignment.segments import Segments
+from rescorer.alignment.training_set import Example, TrainingSet
 from rescorer.core.arrays import Floats, Ints, distinct
 from rescorer.core.threads import map_threads
 from rescorer.features.frames import FRAME_RATE, WINDOW, to_seconds
 from rescorer.features.noise import add_noise, estimate_noise
-from rescorer.features.plp import centre_frames, cmvn, plp
-from rescorer.features.recording import Recording
+from rescorer.features.plp import centre_frames
+from rescorer.features.recording import PLP, Recording
 from rescorer.features.waveform import waveform_rows
-from rescorer.scorers.base import Arrays, Scorer, Segments
-from rescorer.scorers.examples import Example, TrainingSet, at_most, pairs_among
+from rescorer.scorers.base import Arrays, Scorer
+from rescorer.scorers.pairwise import at_most, pairs_among
 from rescorer.svm.calibration import fit_sigmoids, pair_trials
 from rescorer.svm.coupling import log_probability
 from rescorer.svm.kernels import Kernel, Polynomial
 from rescorer.svm.machine import Machine
 from rescorer.svm.mixing import WEIGHTS, Mixing, mix
 from rescorer.svm.waveform_kernels import paper_kernels
+lazy from rescorer.svm.training import train
 
 CLEAN_DB = 22.0
 """A recording above this estimated SNR is left alone."""
@@ -48,7 +51,7 @@ class KernelScorer(Scorer):
     """Both machines have the same pairs, and their mix by λ(σ²) is a pair's log odds.
 
     Scores are relative to the mean of the recording's scored segments, so that all others, at
-    zero, are neither favoured nor punished.
+    zero, are neither favoured nor penalised.
     """
 
     waveform: Machine
@@ -59,8 +62,6 @@ class KernelScorer(Scorer):
 
     @classmethod
     def train(cls, data: TrainingSet) -> Self:
-        from rescorer.svm.training import train
-
         seen = [example for example in data.examples if example.fold]
         clean = [replace(example, versions=example.versions[:1]) for example in seen]
         waveforms = _sample(data, clean, _WAVEFORMS, _clean_rows)
@@ -150,7 +151,7 @@ def _adapted_rows(recording: Recording, centres: Floats) -> Floats:
 
 
 def _plp_rows(recording: Recording, centres: Floats) -> Floats:
-    return centre_frames(cmvn(plp(recording.samples, recording.rate)), centres)
+    return centre_frames(recording.stream(PLP), centres)
 
 
 def _all_rows(recording: Recording, centres: Floats) -> Floats:

@@ -10,6 +10,7 @@ from rescorer.core.arrays import Floats, Ints
 from rescorer.scorers.base import Arrays, Scorer
 from rescorer.svm.kernels import RBF
 from rescorer.svm.machine import Machine
+lazy from rescorer.svm.calibration import fit_calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,19 @@ class MachineScorer(Scorer):
         return cls(Machine.from_arrays({**arrays, "vectors": low + step * arrays["vectors"]}))
 
 
+def at_most(labels: Ints, count: int | Ints, rng: np.random.Generator) -> Ints:
+    """Choose rows at random, at most `count` (or `count[label]`) of each label, in their order."""
+    order = np.lexsort((rng.random(len(labels)), labels))
+    ranked = labels[order]
+    rank = np.arange(len(labels)) - np.searchsorted(ranked, ranked)
+    return np.sort(order[rank < (count if isinstance(count, int) else count[ranked])])
+
+
+def pairs_among(pairs: Ints, labels: Ints) -> Ints:
+    """The pairs that have examples of both classes."""
+    return pairs[np.isin(pairs, labels).all(axis=1)]
+
+
 def rbf_for(x: Floats, sharpness: float) -> RBF:
     """An RBF kernel whose gamma is `sharpness` over the rows' total variance."""
     return RBF(sharpness / (float(x.var(axis=0, dtype=np.float64).sum()) + 1e-9))
@@ -45,8 +59,6 @@ def calibrated(
     As in Platt's cross-validation, the twin's decisions stand in for the machine's own on new
     speakers. A pair that the twin lacks gets the median slope.
     """
-    from rescorer.svm.calibration import fit_calibration
-
     held_out = folds == 0
     machine, twin = fit(x, labels), fit(x[~held_out], labels[~held_out])
     slopes, offsets = fit_calibration(twin, x[held_out], labels[held_out])

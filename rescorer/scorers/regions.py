@@ -10,10 +10,11 @@ A phone between two vowels is of both PV and FV.
 """
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
+from rescorer.alignment.segments import Segments
 from rescorer.core.arrays import Bools, Floats, Ints
 from rescorer.features.recording import Recording
-from rescorer.scorers.base import Segments
 
 CASES = ("PV", "FV", "NV")
 BEFORE, FIRST_HALF, SECOND_HALF, AFTER = range(4)
@@ -55,8 +56,6 @@ def region_weights(decisions: Floats, wins: Bools) -> tuple[Floats, float]:
     region, zero if it is left out, and an offset. They make the summed decisions the log odds of
     two equally likely phones, by logistic regression with a prior toward equal weights.
     """
-    from scipy.optimize import minimize
-
     signs, sizes = np.where(wins, 1.0, -1.0), np.bincount(wins, minlength=2)
     shares = sizes.min() / sizes[wins.astype(int)]
     x = np.column_stack([decisions, np.ones(len(wins))]) * signs[:, None]

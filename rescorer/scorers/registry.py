@@ -1,32 +1,36 @@
 """Scorers by name: ours, and those that installed packages add."""
 
-from importlib import import_module
+lazy from importlib.metadata import entry_points
 
 from rescorer.core.errors import RescoreError
 from rescorer.scorers.base import Scorer
+from rescorer.scorers.context import ContextScorer
+from rescorer.scorers.frame import FrameScorer
+from rescorer.scorers.gmm import GmmScorer
+from rescorer.scorers.kernel import KernelScorer
+from rescorer.scorers.segment import SegmentScorer
+from rescorer.scorers.state import StateScorer
 
 PLUGIN_GROUP = "rescorer.scorers"
-GMM, STATE, CONTEXT = "gmm", "state", "context"
-DEFAULT = (STATE, "segment", CONTEXT)
+MONOPHONES = "gmm"
+"""The scorer that holds a model's phone HMMs."""
+DEFAULT = ("state", "segment", "context")
 FOR_NOISE = ("frame", "kernel")
 
-_OURS = {
-    GMM: ("trellis", "GmmScorer"),
-    STATE: ("state", "StateScorer"),
-    "segment": ("segment", "SegmentScorer"),
-    CONTEXT: ("context", "ContextScorer"),
-    "frame": ("frame", "FrameScorer"),
-    "kernel": ("kernel", "KernelScorer"),
+_OURS: dict[str, type[Scorer]] = {
+    MONOPHONES: GmmScorer,
+    "state": StateScorer,
+    "segment": SegmentScorer,
+    "context": ContextScorer,
+    "frame": FrameScorer,
+    "kernel": KernelScorer,
 }
 
 
 def scorer_class(name: str) -> type[Scorer]:
     """Find a scorer. A package adds one as an entry point of the group `rescorer.scorers`."""
     if name in _OURS:
-        module, attribute = _OURS[name]
-        return getattr(import_module(f"rescorer.scorers.{module}"), attribute)
-    from importlib.metadata import entry_points
-
+        return _OURS[name]
     plugins = entry_points(group=PLUGIN_GROUP)
     if name not in plugins.names:
         known = ", ".join([*_OURS, *sorted(plugins.names)])

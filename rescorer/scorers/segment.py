@@ -5,14 +5,15 @@ from typing import Self
 
 import numpy as np
 
+from rescorer.alignment.segments import Segments
+from rescorer.alignment.training_set import TrainingSet
 from rescorer.core.arrays import Floats, Ints, distinct
 from rescorer.features.recording import Recording
 from rescorer.hmm.models import SILENCE
-from rescorer.scorers.base import Segments
-from rescorer.scorers.examples import TrainingSet, at_most, pairs_among
-from rescorer.scorers.pairwise import MachineScorer, calibrated, rbf_for
+from rescorer.scorers.pairwise import MachineScorer, at_most, calibrated, pairs_among, rbf_for
 from rescorer.svm.coupling import log_probability
 from rescorer.svm.machine import Machine
+lazy from rescorer.svm.training import train
 
 _SURROUNDINGS = 4  # Frames on either side.
 _GAINS = np.array([0.8, 1, 1, 1, 0.8], np.float32)[:, None]
@@ -36,8 +37,6 @@ class SegmentScorer(MachineScorer):
 
     @classmethod
     def train(cls, data: TrainingSet) -> Self:
-        from rescorer.svm.training import train
-
         nothing = data.n_phones
         rows = partial(_examples, nothing)
         x, labels, folds = data.collect(rows, copies=_COPIES, limit=_MAX_SEGMENTS)

@@ -1,20 +1,20 @@
 """The *state* scorer: a kernel machine that tells, frame by frame, tied triphone states apart."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
 
+from rescorer.alignment.training_set import Example, TrainingSet
 from rescorer.core.arrays import Floats, Ints
 from rescorer.features.cepstra import mfcc
-from rescorer.features.perturbation import disguise
-from rescorer.features.recording import Recording, liftered_cepstra
+from rescorer.features.perturbation import perturbed
+from rescorer.features.recording import CEPSTRA, Recording
 from rescorer.hmm.models import STATES
 from rescorer.hmm.tying import tie_states
 from rescorer.scorers.base import Arrays
-from rescorer.scorers.examples import Example, TrainingSet
-from rescorer.scorers.trellis import TrellisScorer
+from rescorer.scorers.trellis import AligningScorer
 from rescorer.svm.softmax import KernelSoftmax, fit_softmax
 
 _CEPSTRA = 20
@@ -31,19 +31,24 @@ _PAUSE_SHARE = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
-class StateScorer(TrellisScorer):
+class StateScorer(AligningScorer):
     """`table[left, HMM state, right]` is a tied state, and so one of the machine's classes."""
 
     table: Ints
     machine: KernelSoftmax
 
     weight = 0.13
-    cost = 0.8
+    cost = None
     slack = 8
+    worst_fit = -10.0  # On development speech: -9 to 0, and -25 to -6 for another utterance.
+
+    @classmethod
+    def train_roughly(cls, data: TrainingSet) -> Self:
+        return cls.train(data, rough=True)
 
     @classmethod
     def train(cls, data: TrainingSet, *, rough: bool = False) -> Self:
-        """The machine grows with the data. A `rough` one is quick, and good enough to align by."""
+        """The machine grows with the data."""
         rng = data.rng()
         contexts = [_contexts(data, example) for example in data.examples]
         frames = sum(map(len, contexts))
@@ -65,7 +70,7 @@ class StateScorer(TrellisScorer):
         return cls(table, machine)
 
     def frame_scores(self, recording: Recording) -> Floats:
-        features = _padded(liftered_cepstra(recording.spectra, _CEPSTRA))
+        features = _padded(recording.stream(CEPSTRA))
         frames = np.arange(len(recording)) + _WINDOW[-1]
         scores = np.empty((len(frames), len(self.machine.biases)), np.float32)
         for first in range(0, len(frames), _BLOCK):
@@ -127,9 +132,9 @@ def _tied_states(data: TrainingSet, contexts: Sequence[Ints], leaves: int) -> In
 def _batches(
     examples: Sequence[Example], labels: Sequence[Ints], size: int, rng: np.random.Generator
 ) -> Iterator[tuple[Floats, Ints]]:
-    """Shuffled frames without end. Each pass hears every utterance as from another speaker."""
+    """Shuffled frames without end. Each pass perturbs every utterance anew."""
     while True:
-        copies = [_disguised(examples[n], labels[n], rng) for n in _pool(examples, rng)]
+        copies = [_perturbed(examples[n], labels[n], rng) for n in _pool(examples, rng)]
         features, targets = map(np.concatenate, zip(*copies, strict=True))
         wanted = (targets >= STATES) | ((targets >= 0) & (rng.random(len(targets)) < _PAUSE_SHARE))
         order = rng.permutation(np.flatnonzero(wanted))
@@ -137,11 +142,10 @@ def _batches(
             yield _windows(features, frames), targets[frames]
 
 
-def _disguised(example: Example, labels: Ints, rng: np.random.Generator) -> tuple[Floats, Ints]:
+def _perturbed(example: Example, labels: Ints, rng: np.random.Generator) -> tuple[Floats, Ints]:
     """One utterance's padded features and labels, as from another speaker in another room."""
-    spectra, origins = disguise(
-        example.versions[int(rng.integers(len(example.versions)))].spectra, rng
-    )
+    recording = example.versions[int(rng.integers(len(example.versions)))]
+    spectra, origins = perturbed(recording.spectra, rng)
     padding = np.full(_WINDOW[-1], -1)
-    features = _padded(liftered_cepstra(spectra, _CEPSTRA))
+    features = _padded(replace(recording, spectra=spectra).stream(CEPSTRA))
     return features, np.concatenate([padding, labels[origins], padding])

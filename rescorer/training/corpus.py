@@ -9,6 +9,7 @@ from statistics import median_low
 import numpy as np
 
 from rescorer.alignment.lexicon import index_pronunciations
+from rescorer.alignment.training_set import FOLDS, Example
 from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
 from rescorer.core.phones import SILENCE
@@ -24,7 +25,6 @@ from rescorer.formats.utterances import Utterance
 from rescorer.hmm.forced import Transcript
 from rescorer.hmm.models import PhoneModels
 from rescorer.hmm.training import adapt, train_phone_models
-from rescorer.scorers.examples import FOLDS, Example
 
 MIN_SECONDS = 10
 _FEWEST_OF_A_PHONE = 3
@@ -53,7 +53,7 @@ class Corpus:
     """Utterances, their phone set (silence first), and what had to be left out.
 
     `skipped` gives the reason for each utterance. Unknown words, and words with rare phones, stay
-    in their utterances as a sound that fits anything and teaches nothing.
+    in their utterances as a garbage model, whose frames are not trained on.
     """
 
     front_end: FrontEnd
@@ -81,12 +81,12 @@ def load_corpus(
         )
     counts: Counter[str] = Counter()
     for word in words.keys() - unknown:
-        for phone, times in Counter(p for way in dictionary[word] for p in way).items():
+        for phone, times in Counter(p for phones in dictionary[word] for p in phones).items():
             counts[phone] += words[word] * times
     spoken = sorted(dictionary.phones & counts.keys())
     phones = (SILENCE, *(phone for phone in spoken if counts[phone] >= _FEWEST_OF_A_PHONE))
     index = {phone: number for number, phone in enumerate(phones)}
-    ways = {word: index_pronunciations(dictionary.get(word, ()), index) for word in words}
+    pronunciations = {word: index_pronunciations(dictionary.get(word, ()), index) for word in words}
 
     front_end, skipped = FrontEnd.for_rate(_rate(utterances)), {}
     folds = _folds(Counter(speakers[each.name] for each in utterances), seed)
@@ -98,7 +98,9 @@ def load_corpus(
         except RescoreError as error:
             skipped[utterance.name] = str(error)
             return None
-        transcript = Transcript.of([ways[word.text] for word in references[utterance.name]])
+        transcript = Transcript.of(
+            [pronunciations[word.text] for word in references[utterance.name]]
+        )
         return Speech(utterance.name, recording, transcript, folds[speakers[utterance.name]])
 
     speech = [each for each in map_threads(analyse, utterances) if each]
@@ -170,7 +172,7 @@ def refit_aligner(examples: Sequence[Example], models: PhoneModels) -> PhoneMode
 
 
 def _folds(utterances: Counter[str], seed: int) -> dict[str, int]:
-    """Deal speakers into folds. One who has most of the utterances is not the one held out."""
+    """Divide speakers into folds. One who has most of the utterances is not the one held out."""
     order = np.random.default_rng(seed).permutation(sorted(utterances))
     if utterances[order[0]] > _MOST_HELD_OUT * utterances.total():
         order = np.roll(order, 1)

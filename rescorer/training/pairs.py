@@ -5,44 +5,35 @@ from dataclasses import replace
 
 import numpy as np
 
+from rescorer.alignment.training_set import Example, TrainingSet
 from rescorer.core.errors import RescoreError
 from rescorer.core.phones import base_phone
 from rescorer.core.threads import map_threads
 from rescorer.core.words import Word
 from rescorer.evaluation.confusions import Confusions, phone_confusions
 from rescorer.formats.dictionary import Dictionary
-from rescorer.formats.files import PathLike
 from rescorer.formats.pairs import Pair
-from rescorer.formats.utterances import find_lattices
 from rescorer.hmm.models import SILENCE
-from rescorer.lattice.paths import best_path, path_words
-from rescorer.pipeline.fields import first_pass_of
-from rescorer.pipeline.inputs import named_lattices
-from rescorer.scorers.examples import Example, TrainingSet
-from rescorer.scorers.trellis import GmmScorer
+from rescorer.scorers.gmm import GmmScorer
 
 _NEAR_MISS = 1.0  # Log likelihood a frame.
 _MAX_UTTERANCES = 300
 
 
 def recognizer_pairs(
-    lattices: PathLike, references: Mapping[str, Sequence[Word]], dictionary: Dictionary
+    references: Mapping[str, Sequence[Word]],
+    hypotheses: Mapping[str, Sequence[Word]],
+    dictionary: Dictionary,
 ) -> list[Pair]:
     """The phones that the lattices' best paths confuse most."""
-    hypotheses = {
-        lattice.name: path_words(lattice, best_path(first_pass_of(lattice)))
-        for name, path in find_lattices(lattices).items()
-        for lattice, _ in named_lattices(name, path, require_lm=True)
-    }
     if references.keys().isdisjoint(hypotheses):
-        raise RescoreError("no lattice has a reference; add their transcripts to --ref", lattices)
+        raise RescoreError("no lattice has a reference; add their transcripts to --ref")
     spoken = {word.text for words in hypotheses.values() for word in words}
     are_phones = all(base_phone(label) in dictionary.phones for label in spoken)
     if are_phones and not all(label in dictionary for label in spoken):
         raise RescoreError(
             "holds phones, and the references hold words; "
-            "make --pairs with `rescore confusions --phones`",
-            lattices,
+            "make --pairs with `rescore confusions --phones`"
         )
     return phone_confusions(references, hypotheses, dictionary).pairs()
 

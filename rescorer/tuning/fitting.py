@@ -12,31 +12,18 @@ from rescorer.core.threads import map_threads
 from rescorer.evaluation.alignment import GAP, Alignment, Rules, Vocabulary, align
 from rescorer.evaluation.confidence import normalised_cross_entropy
 from rescorer.lattice.consensus import confidences
-from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, path_words
-from rescorer.rescoring.weights import ACOUSTIC, LM, Weights, log_odds, noisiness
+from rescorer.rescoring.first_pass_scores import LM
+from rescorer.rescoring.source import Prior
+from rescorer.rescoring.weights import ColumnWeights, log_odds, noisiness, untuned
 from rescorer.svm.calibration import fit_sigmoids
 from rescorer.tuning.risk import Risk
+from rescorer.tuning.trials import Trial
 
 _SHARPNESS = 2.0
 """Expected errors are taken under posteriors this much sharper, to be near the best path's."""
-_LEAST_FIRST_PASS = 0.05
 _LEAST_NOISE_RANGE = 0.25
 _TEMPERATURES = (0.7, 1.0, 1.4, 2.0, 2.8)
-
-
-@dataclass(frozen=True, eq=False)
-class Trial:
-    """A development utterance: its lattice, columns of scores, and (arcs,) word errors."""
-
-    lattice: Lattice
-    columns: Mapping[str, Floats]
-    errors: Floats
-    reference: Sequence[str]
-    snr_db: float
-
-    def scores(self, weights: Weights) -> Floats:
-        return weights.at(self.snr_db).combine(self.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +36,12 @@ class Development:
     def __getitem__(self, chosen: Bools) -> Development:
         return replace(self, trials=list(compress(self.trials, chosen)))
 
-    def fit(self, prior: Weights) -> tuple[Weights, float]:
-        """The weights near `prior` with the fewest expected errors, and that penalised number.
+    def fit(self, priors: Mapping[str, Prior]) -> tuple[ColumnWeights, float]:
+        """The weights near their priors with the fewest expected errors, and that penalised number.
 
         Where the recordings differ enough in noise, each weight may change with it.
         """
-        names = list(prior.values)
+        names = list(priors)
         low, high = self._noise_range
         moving = [n for n in names if n != LM] if high - low >= _LEAST_NOISE_RANGE else []
 
@@ -65,16 +52,16 @@ class Development:
 
         lattices, errors = zip(*((t.lattice, t.errors) for t in self.trials), strict=True)
         risk = Risk.of(lattices, errors, [columns(trial) for trial in self.trials])
-        spread = np.array([_spread(name, prior) for name in (*names, *moving)])
-        least = [_least(name, prior) for name in names] + [-np.inf] * len(moving)
-        start = np.append(list(prior.values.values()), np.zeros(len(moving)))
+        spread = np.array([priors[name].spread for name in (*names, *moving)])
+        least = [priors[name].least for name in names] + [-np.inf] * len(moving)
+        start = np.append([prior.weight for prior in priors.values()], np.zeros(len(moving)))
         found, minimum = risk.minimise(_SHARPNESS * start, spread, _SHARPNESS * np.array(least))
         numbers = (found / _SHARPNESS).tolist()
         by_noise = dict(zip(moving, numbers[len(names) :], strict=True))
         values = {n: w - by_noise.get(n, 0) / 2 for n, w in zip(names, numbers, strict=False)}
-        return Weights(values, by_noise, (low, high) if moving else (0.0, 1.0)), minimum
+        return ColumnWeights(values, by_noise, (low, high) if moving else (0.0, 1.0)), minimum
 
-    def errors(self, weights: Weights) -> Ints:
+    def errors(self, weights: ColumnWeights) -> Ints:
         """Each utterance's word errors."""
         return self._aligned(self._paths(weights)).errors
 
@@ -83,11 +70,12 @@ class Development:
         """Each utterance's number of reference words."""
         return self._aligned([np.zeros(0, int)] * len(self.trials)).lengths
 
-    def held_out_errors(self, prior: Weights, folds: Ints) -> Ints:
+    def held_out_errors(self, priors: Mapping[str, Prior], folds: Ints) -> Ints:
         """Each utterance's errors under weights fitted to the folds that it is not in."""
 
         def test(fold: int) -> Ints:
-            weights = self[folds != fold].fit(prior)[0] if (folds != fold).any() else prior
+            others = self[folds != fold]
+            weights = others.fit(priors)[0] if others.trials else untuned(priors)
             return self[folds == fold].errors(weights)
 
         errors = np.zeros(len(folds), np.int64)
@@ -96,12 +84,12 @@ class Development:
         )
         return errors
 
-    def calibrated(self, weights: Weights) -> tuple[Weights, float | None]:
+    def calibrated(self, weights: ColumnWeights) -> tuple[ColumnWeights, float | None]:
         """Set the temperature and confidence map. Also returns their normalised cross entropy."""
         paths = self._paths(weights)
         correct = self._correct(paths)
 
-        def attempt(temperature: float) -> tuple[Weights, float | None]:
+        def attempt(temperature: float) -> tuple[ColumnWeights, float | None]:
             posteriors = self._posteriors(weights, paths, temperature)
             (slope,), (offset,) = fit_sigmoids(
                 log_odds(posteriors), correct, np.zeros(len(correct), int), 1
@@ -115,7 +103,7 @@ class Development:
             return weights, None
         return max(map_threads(attempt, _TEMPERATURES), key=lambda pair: pair[1] or 0)
 
-    def cross_entropy(self, weights: Weights) -> float | None:
+    def cross_entropy(self, weights: ColumnWeights) -> float | None:
         """The normalised cross entropy of the words' posteriors as they are."""
         paths = self._paths(weights)
         posteriors = self._posteriors(weights, paths, weights.temperature)
@@ -126,7 +114,7 @@ class Development:
         low, high = np.quantile([noisiness(trial.snr_db) for trial in self.trials], [0.1, 0.9])
         return float(low), float(high)
 
-    def _paths(self, weights: Weights) -> list[Ints]:
+    def _paths(self, weights: ColumnWeights) -> list[Ints]:
         return [best_path(trial.lattice, trial.scores(weights)) for trial in self.trials]
 
     def _aligned(self, paths: Sequence[Ints]) -> Alignment:
@@ -141,7 +129,9 @@ class Development:
         alignment = self._aligned(paths)
         return (alignment.reference == alignment.hypothesis)[alignment.hypothesis != GAP]
 
-    def _posteriors(self, weights: Weights, paths: Sequence[Ints], temperature: float) -> Floats:
+    def _posteriors(
+        self, weights: ColumnWeights, paths: Sequence[Ints], temperature: float
+    ) -> Floats:
         """Those of the paths' words, less the words that the rules ignore."""
         codes = Vocabulary(self.rules.equivalences)
         counted = np.array([codes[w] != GAP for words in self._words(paths) for w in words], bool)
@@ -149,16 +139,3 @@ class Development:
             confidences(trial.lattice, path, trial.scores(weights), temperature)
             for trial, path in zip(self.trials, paths, strict=True)
         ])[counted]  # fmt: skip
-
-
-def _spread(name: str, prior: Weights) -> float:
-    """How far a weight may stray from its prior for the price of one error."""
-    if name in prior.scorers:
-        return max(prior.values[name], 0.1)
-    return 0.5 if name in (ACOUSTIC, LM) else 2.0
-
-
-def _least(name: str, prior: Weights) -> float:
-    if name in prior.scorers:
-        return 0.0
-    return _LEAST_FIRST_PASS if name in (ACOUSTIC, LM) else -np.inf

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from rescorer.core.arrays import Floats, Ints, offsets_of
 from rescorer.lattice.graph import NULL, Lattice
@@ -69,7 +70,6 @@ class Risk:
 
         Also returns that minimum. A weight with no spread stays at its prior.
         """
-        from scipy.optimize import minimize
 
         def penalised(steps: Floats) -> tuple[float, Floats]:
             errors, gradient = self(prior + steps * spread)

@@ -1,6 +1,6 @@
 import pytest
 
-from rescorer.formats.utterances import find_audio
+from rescorer.formats.utterances import AudioSource
 from rescorer.pipeline.model import save_model
 from rescorer.pipeline.train import train
 
@@ -12,7 +12,7 @@ def an4(shared):
 
 @pytest.fixture(scope="session")
 def an4_audio(an4):
-    return {name: utterance.audio.path for name, utterance in find_audio(an4).items()}
+    return {name: utterance.audio.path for name, utterance in AudioSource(an4).find().items()}
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from rescorer.experiments.regions import region_experiment
 from rescorer.experiments.results import Table
 from rescorer.experiments.sources import read_labelled, read_timit, read_transcribed
 from rescorer.experiments.vowels import read_vowels, vowel_experiment
-from rescorer.formats.utterances import find_audio
+from rescorer.formats.utterances import AudioSource
 
 VOWELS = "split,speaker,label,x1\ntrain,1,a,0\ntrain,1,b,1\ntrain,2,a,0\ntrain,2,b,1\ntest,3,a,0\n"
 
@@ -39,7 +39,7 @@ def test_timit_is_tested_on_the_core_set_without_sa_sentences(tones):
 
 
 def test_an_mlf_and_aligned_words_give_the_same_phones(tones):
-    audio, truth = find_audio(tones), everything(read_timit(tones))
+    audio, truth = AudioSource(tones).find(), everything(read_timit(tones))
     labelled = everything(read_labelled(audio, tones / "phones.mlf"))
     aligned = everything(read_transcribed(audio, tones / "words.trn", tones / "words.dic"))
     shifts = []

@@ -11,7 +11,7 @@ from rescorer.core.errors import RescoreError
 from rescorer.formats.audio import Audio, read_audio
 from rescorer.formats.names import utterance_name
 from rescorer.formats.speakers import find_speakers
-from rescorer.formats.utterances import find_audio, find_lattices, pair_audio
+from rescorer.formats.utterances import AudioSource, find_lattices
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +48,7 @@ def test_trees_pair_by_name_and_one_fault_spoils_one_utterance():
     make("l/x/b.lat.gz", "l/a.1.SLF", "l/c.lat", "l/d.lat", "l/e.lat", "l/._a.lat", "l/notes.txt")
     make("w/s/a.1.WAV", "w/b.flac", "w/b.mfc", "w/c.wav", "w/s/c.sph", "w/e.mfc", "w/other.wav")
     Path("w/s/loop").symlink_to("..")
-    paired = pickle.loads(pickle.dumps(pair_audio(find_lattices("l"), "w")))
+    paired = pickle.loads(pickle.dumps(AudioSource("w").pair(find_lattices("l"))))
     found = {each.name: each for each in paired}
     assert sorted(found) == ["a.1", "b", "c", "d", "e"]
     assert found["a.1"].audio.path == Path("w/s/a.1.WAV")
@@ -64,8 +64,10 @@ def test_trees_pair_by_name_and_one_fault_spoils_one_utterance():
 
 def test_audio_beside_the_lattice_or_named_outright():
     make("d/in.lat", "d/in.wav", "d/deeper/in.wav", "speech.dat")
-    assert pair_audio(find_lattices("d/in.lat"))[0].audio.path == Path("d/in.wav")
-    assert pair_audio(find_lattices("d/in.lat"), "speech.dat")[0].audio.path == Path("speech.dat")
+    assert AudioSource().pair(find_lattices("d/in.lat"))[0].audio.path == Path("d/in.wav")
+    assert AudioSource("speech.dat").pair(find_lattices("d/in.lat"))[0].audio.path == Path(
+        "speech.dat"
+    )
 
 
 def test_a_list_that_names_one_file_twice_in_two_ways():
@@ -73,7 +75,7 @@ def test_a_list_that_names_one_file_twice_in_two_ways():
     make("l.scp", text=f"a.lat\n{Path('a.lat').absolute()}")
     make("w.scp", text=f"a.wav\n{Path('a.wav').absolute()}")
     assert find_lattices(None, "l.scp") == {"a": Path("a.lat")}
-    assert paths(find_audio("w.scp")) == {"a": "a.wav"}
+    assert paths(AudioSource("w.scp").find()) == {"a": "a.wav"}
 
 
 def test_lattices_that_cannot_be_told_apart_or_found():
@@ -104,7 +106,7 @@ def test_script_files_as_people_write_them(text):
     make("lists/wav.scp", text=text)
     found = {
         name: Path(path).resolve()
-        for name, path in paths(find_audio(None, "lists/wav.scp")).items()
+        for name, path in paths(AudioSource(None, "lists/wav.scp").find()).items()
     }
     assert found == {
         n: Path(f"w/{f}.wav").resolve() for n, f in [("a", "a"), ("é b", "é b"), ("c", "x")]
@@ -117,17 +119,19 @@ def test_script_files_as_people_write_them(text):
 def test_spans_count_frames_unless_only_samples_fit(text):
     soundfile.write("l.wav", np.zeros(16_000), 8000)
     make("spans.scp", text=text)
-    spans = [(each.audio.start, each.audio.end) for each in find_audio("spans.scp").values()]
+    spans = [
+        (each.audio.start, each.audio.end) for each in AudioSource("spans.scp").find().values()
+    ]
     np.testing.assert_allclose(spans, [(0, 1), (1.5, 2)])
 
 
 def test_a_kaldi_data_folder():
     make("long take.wav", "other.wav")
     make("data/wav.scp", text="r1 long take.wav\r\nr2\tother.wav")
-    assert paths(find_audio("data")) == {"r1": "long take.wav", "r2": "other.wav"}
+    assert paths(AudioSource("data").find()) == {"r1": "long take.wav", "r2": "other.wav"}
     make("data/segments", text="u.1 r1 0.5 2\n\nu.2 r2 1 -1 1\n")
     make("data/utt2spk", text="u.1 ann\nu.2 bob\n")
-    found = find_audio("data/wav.scp")
+    found = AudioSource("data/wav.scp").find()
     assert found["u.1"].audio == Audio(Path("long take.wav"), 0.5, 2.0)
     assert found["u.2"].audio == Audio(Path("other.wav"), 1.0, None, channel=1)
     assert find_speakers(found.values()).by_name == {"u.1": "ann", "u.2": "bob"}
@@ -150,7 +154,7 @@ def test_faults_in_lists(recordings, segments, message):
     make("wav.scp", text=recordings)
     make("segments", text=segments)
     with pytest.raises(RescoreError, match=message):
-        find_audio("wav.scp")
+        AudioSource("wav.scp").find()
     assert not Path("ran").exists()
 
 
@@ -165,7 +169,7 @@ def test_any_list_is_read_or_refused(tmp_path_factory, recordings, segments):
     make(folder / "wav.scp", text=recordings)
     make(folder / "segments", text=segments)
     try:
-        assert all("/" not in name for name in find_audio(folder / "wav.scp"))
+        assert all("/" not in name for name in AudioSource(folder / "wav.scp").find())
     except RescoreError as error:
         assert "\n" not in str(error)
 
@@ -190,7 +194,7 @@ def test_speakers_are_guessed(layout, origin, count):
             for n in (1, 2)
         )
     )
-    speakers = find_speakers(find_audio("w").values())
+    speakers = find_speakers(AudioSource("w").find().values())
     assert (speakers.origin, len(set(speakers.by_name.values()))) == (origin, count)
     assert all(speaker in name for name, speaker in speakers.by_name.items())
 

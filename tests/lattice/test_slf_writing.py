@@ -8,7 +8,7 @@ import pytest
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import is_marker
 from rescorer.formats.slf.reader import read_lattice
-from rescorer.formats.slf.writer import as_written, format_lattice, write_lattice
+from rescorer.formats.slf.writer import format_lattice, write_lattice
 from rescorer.formats.transcripts import read_transcripts
 from rescorer.lattice.consensus import consensus
 from rescorer.lattice.divisions import Divisions
@@ -70,7 +70,7 @@ def test_reading_back_gives_the_same_arcs_and_then_the_same_bytes(seed):
     lattice = lattice.with_scores(x2=lattice.scores["lm"] * 10.0 ** (seed % 12 - 3))
     text = format_lattice(lattice)
     again = parse(text)
-    assert arcs(again) == arcs(as_written(lattice))
+    assert arcs(again) == arcs(lattice.rounded())
     assert again.comments == ("mine",)
     assert format_lattice(again) == text
     written = link_field(text.decode(), "p")[: lattice.n_arcs]

@@ -10,6 +10,7 @@ import soundfile
 from rescorer import Rescorer, read_lattice
 from rescorer.formats.transcripts import read_transcripts
 from rescorer.pipeline.demo import EXAMPLE
+from tests.lattice.builders import distance
 
 ONE, OTHER = "spk4-100", "spk5-101"
 
@@ -95,11 +96,11 @@ def test_a_rerun_does_not_reuse_concatenated_lattices_whose_audio_has_changed(re
     assert f"no audio named {ONE}" in rescore(*arguments).stderr
 
 
-def test_a_lattice_that_fails_before_it_is_heard_keeps_its_words(rescore):
+def test_a_lattice_that_fails_before_its_audio_is_read_keeps_its_words(rescore):
     rescore("--lattice", f"in/{ONE}.lat", "--out", "one.lat")
     Path("one.lat").write_text(re.sub(r"\sx1=[-\d.]+", "", Path("one.lat").read_text()))
     result = rescore("--lattice", "one.lat", "--audio", f"in/{ONE}.wav", "-i", "new.trn")
-    assert "has lost its x1=" in result.stderr
+    assert "has lost its old scores" in result.stderr
     assert texts("new.trn") == {"one": texts("in/ref.trn")[ONE]}
 
 
@@ -116,8 +117,8 @@ def test_digital_silence_keeps_the_first_pass_with_a_warning(rescore, cli, caplo
     result = rescore("--lattice", f"in/{ONE}.lat", "-i", "new.trn")
     cli("lattice", "best", "--lattice", f"in/{ONE}.lat", "-i", "old.trn")
     assert (result.exit_code, texts("new.trn")) == (0, texts("old.trn"))
-    assert "the audio does not sound like the words in 1" in result.stderr
-    assert f"{ONE}.wav: does not sound like" in caplog.text
+    assert "the audio does not match the words in 1" in result.stderr
+    assert f"{ONE}.wav: does not match" in caplog.text
 
 
 def test_another_utterance_of_the_right_length_is_noticed():
@@ -212,8 +213,14 @@ def test_an_option_before_a_subcommand_is_not_lost(cli):
 
 def test_demo_shows_before_and_after(cli):
     lines = cli("demo").stdout.splitlines()
-    assert sum(line.startswith("  rescored    he was not") for line in lines) == 1
-    assert lines[-2].startswith("Errors in 71 words: ")
+    reference, before, after = (
+        [line[14:].split() for line in lines if line.startswith(f"  {title}")]
+        for title in ("reference", "first pass", "rescored")
+    )
+    assert reference == list(texts(EXAMPLE / "reference.trn").values())
+    old, new = (sum(map(distance, reference, words, strict=False)) for words in (before, after))
+    assert lines[-2] == f"Errors in 71 words: {old} in the first pass, {new} after rescoring."
+    assert new <= 0.8 * old
 
 
 def test_an4_gain_holds(cli, shared, tmp_path):

@@ -10,6 +10,7 @@ import pytest
 
 from rescorer import RescoreError, Rescorer, load_model, save_model
 from rescorer.features.noise import add_noise
+from rescorer.formats.slf.extras import to_fields
 from rescorer.pipeline import model as model_file
 from rescorer.pipeline.model import PACKAGED
 from tests import toy
@@ -45,7 +46,7 @@ def test_a_model_of_format_version_1_opens_whole_and_scores_as_it_did(snr_db):
     assert rescorer.model.dictionary["moss"] == (("m", "aa", "s"),)
     assert [word.text for word in rescorer.core.words(lattice)] == spoken.words
     for field, total in expected.items():
-        assert lattice.scores[field].sum() == pytest.approx(total, rel=0.02, abs=1e-3)
+        assert to_fields(lattice).scores[field].sum() == pytest.approx(total, rel=0.02, abs=1e-3)
 
 
 def test_saving_what_was_loaded_gives_the_same_file(model, tmp_path):

@@ -1,5 +1,6 @@
 """Rescoring one lattice, through the API."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,10 +8,12 @@ import pytest
 
 from rescorer import RescoreError, Rescorer, load_model
 from rescorer.formats.slf.writer import format_lattice
+from rescorer.lattice.columns import columns_of
 from rescorer.lattice.divisions import Divisions
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, posteriors
-from rescorer.rescoring.weights import FIRST_PASS, Weights
+from rescorer.rescoring.first_pass_scores import BASELINE
+from rescorer.rescoring.weights import ColumnWeights
 from rescorer.scorers.segment import SegmentScorer
 from tests import toy
 from tests.lattice.builders import parse
@@ -29,11 +32,11 @@ def words(lattice):
 
 
 def weighted(model, **weights):
-    return Rescorer(replace(load_model(model), weights=Weights(FIRST_PASS | weights)))
+    return Rescorer(replace(load_model(model), weights=ColumnWeights(BASELINE | weights)))
 
 
 @pytest.mark.parametrize("scorer", ["gmm", "state", "segment", "context"])
-def test_each_scorer_alone_mends_the_first_pass(model, scorer):
+def test_each_scorer_alone_improves_the_first_pass(model, scorer):
     def errors(lattice):
         return sum(a != b for a, b in zip(words(lattice), SPOKEN.words, strict=True))
 
@@ -41,18 +44,19 @@ def test_each_scorer_alone_mends_the_first_pass(model, scorer):
     assert errors(rescored.lattice) < errors(LATTICE)
 
 
-def test_a_holds_the_weighted_sum_and_x1_the_old_score(model):
+def test_a_holds_the_weighted_sum_and_a_column_the_old_score(model):
     old = toy.sausage(SPOKEN)
     rescorer = weighted(model, acoustic=0.5, lm=2.0, state=0.2, segment=0.7)
-    new = parse(format_lattice(rescorer.rescore(old, SPOKEN.samples).lattice))
-    scores = new.scores
-    expected = (
-        0.5 * (scores["x1"] - 1) / 10 + 2 * scores["lm"] + 0.2 * scores["x2"] + 0.7 * scores["x3"]
-    )
-    assert scores["x1"] == pytest.approx(old.scores["acoustic"], abs=1e-4)
+    new = parse(text := format_lattice(rescorer.rescore(old, SPOKEN.samples).lattice))
+    acoustic, state, segment = columns_of(new).values()
+    expected = 0.5 * (acoustic - 1) / 10 + 2 * new.scores["lm"] + 0.2 * state + 0.7 * segment
+    assert acoustic == pytest.approx(old.scores["acoustic"], abs=1e-4)
     assert new.arc_scores() / new.scales.posterior_scale == pytest.approx(expected, abs=1e-3)
     assert replace(new.scales, posterior=None) == old.scales
-    assert "Rescored by rescorer: x1=first-pass x2=state x3=segment" in new.comments
+    assert b"# Rescored by rescorer: x1=first-pass x2=state x3=segment\n" in text
+    for field, column in ((b"x1", acoustic), (b"x3", segment)):
+        written = re.findall(field + rb"=(-?[\d.]+)", text)
+        assert sorted(map(float, written)) == pytest.approx(sorted(column))
 
 
 def test_with_no_scorers_the_first_pass_stands(model):
@@ -67,12 +71,12 @@ def test_a_users_own_extra_scores_survive_rescoring_twice(rescorer):
     assert format_lattice(rescorer.rescore(parse(once), SPOKEN.samples).lattice) == once
 
 
-def test_an_unknown_word_is_neither_favoured_nor_punished(rescorer):
+def test_an_unknown_word_is_neither_favoured_nor_penalised(rescorer):
     """It scores as its rivals do on average: below the right word, and above the worst."""
     lattice = toy.sausage(SPOKEN, vocabulary=(*toy.WORDS, "QQQX"))
     rescored = rescorer.rescore(lattice, SPOKEN.samples)
     assert rescored.unknown_words == ("QQQX",)
-    for place in rescored.lattice.scores["x2"][1:-1].reshape(8, 7):
+    for place in columns_of(rescored.lattice)["state"][1:-1].reshape(8, 7):
         assert place[:-1].min() < place[-1] < place[:-1].max()
 
 
@@ -80,7 +84,7 @@ def test_words_come_from_a_users_dictionary_and_then_from_the_english_one(model,
     (tmp_path / "more.dic").write_text("QQQX S IY1\n")
     lattice = toy.sausage(SPOKEN, vocabulary=(*toy.WORDS, "QQQX", "sea(2)", "zoo"))
     rescored = Rescorer(model, tmp_path / "more.dic").rescore(lattice, SPOKEN.samples)
-    scores = rescored.lattice.scores["x2"][1:-1].reshape(8, 9)
+    scores = columns_of(rescored.lattice)["state"][1:-1].reshape(8, 9)
     assert rescored.unknown_words == ("zoo",)
     assert scores[:, 6].tolist() == scores[:, 7].tolist() == scores[:, 0].tolist()
 
@@ -92,11 +96,11 @@ def test_a_dictionary_in_another_phone_set_is_refused(model, tmp_path):
 
 
 @dataclass(frozen=True, eq=False)
-class Listener(SegmentScorer):
-    heard: list
+class Spy(SegmentScorer):
+    seen: list
 
     def score(self, recording, segments):
-        self.heard.extend(zip(segments.phone, segments.start, segments.end, strict=True))
+        self.seen.extend(zip(segments.phone, segments.start, segments.end, strict=True))
         return np.zeros(len(segments))
 
 
@@ -106,13 +110,13 @@ def test_the_recognizers_phones_are_used_and_each_is_scored_once(model):
     lattice = Lattice(
         "u", [0, end / 100], [0, 0], [1, 1], [0, 1], [0, 0], ("QX", "QY"), {}, divisions=marks
     )
-    loaded, listener = load_model(model), Listener(None, [])
-    scorers, weights = {**loaded.scorers, "own": listener}, Weights(FIRST_PASS | {"own": 1.0})
+    loaded, spy = load_model(model), Spy(None, [])
+    scorers, weights = {**loaded.scorers, "own": spy}, ColumnWeights(BASELINE | {"own": 1.0})
     rescored = Rescorer(replace(loaded, scorers=scorers, weights=weights)).rescore(
         lattice, SPOKEN.samples
     )
     index = loaded.phone_models.index
-    assert listener.heard == [(index["s"], 0, 20), (index["iy"], 20, 50), (0, 50, end)]
+    assert spy.seen == [(index["s"], 0, 20), (index["iy"], 20, 50), (0, 50, end)]
     assert rescored.unknown_words == ()
 
 

@@ -34,7 +34,7 @@ def append(path, text):
     Path(path).write_text(Path(path).read_text() + text)
 
 
-def heard(model, spoken, samples):
+def rescored_words(model, spoken, samples):
     rescorer = Rescorer(model)
     return [
         w.text for w in rescorer.core.words(rescorer.rescore(toy.sausage(spoken), samples).lattice)
@@ -105,7 +105,7 @@ def test_a_model_replaces_nothing_but_a_model(command, out):
         ("toy.dic", "ZOO z uw\n", "lacks most of the references' words"),
     ],
 )
-def test_hopeless_input_is_one_line(command, path, text, message):
+def test_unusable_input_is_one_line(command, path, text, message):
     Path(path).write_text(text)
     (line,) = command("--out", "toy.model").stderr.splitlines()
     assert message in line
@@ -124,12 +124,9 @@ def test_telephone_speech_in_another_phone_set(tmp_path):
     (tmp_path / "toy.dic").write_text("".join(lines))
     model, spoken = train_in(tmp_path).model, toy.speak(700)
     assert model.front_end.rate == 8000
-    assert set(np.array(model.phone_models.phones)[model.phone_models.vowels]) <= {
-        "qaa",
-        "qiy",
-        "qs",
-    }
-    assert heard(model, spoken, spoken.samples[::2]) == spoken.words
+    vowels = set(np.array(model.phone_models.phones)[model.phone_models.vowels])
+    assert vowels == {"qaa", "qiy"}
+    assert rescored_words(model, spoken, spoken.samples[::2]) == spoken.words
 
 
 def test_noise_trains_every_scorer(speech, tmp_path):
@@ -137,7 +134,7 @@ def test_noise_trains_every_scorer(speech, tmp_path):
     model, spoken = load_model(tmp_path / "noisy.model"), toy.speak(700)
     assert list(model.scorers) == ["state", "segment", "context", "frame", "kernel", "gmm"]
     noisy = add_noise(spoken.samples, "pink", 12, np.random.default_rng(0))
-    assert heard(model, spoken, noisy) == spoken.words
+    assert rescored_words(model, spoken, noisy) == spoken.words
 
 
 @pytest.mark.parametrize("seed", [0, 3])
@@ -154,7 +151,8 @@ def test_phone_lattices_give_pairs_if_the_references_are_phones_too(command):
     Path("phones/spk0-0.lat").write_text("N=3 L=2\nJ=0 S=0 E=1 W=F a=0\nJ=1 S=1 E=2 W=IY1 a=0\n")
     assert "holds phones" in command("--lattice", "phones", "--out", "toy.model").stderr
     dictionary = parse_dictionary("F f\nS s\nIY1 iy\n")
-    (pair,) = recognizer_pairs("phones", {"spk0-0": [Word("S"), Word("IY1")]}, dictionary)
+    reference, hypothesis = ({"u": [Word(phone), Word("IY1")]} for phone in "SF")
+    (pair,) = recognizer_pairs(reference, hypothesis, dictionary)
     assert {*pair[:2]} == {"f", "s"}
 
 

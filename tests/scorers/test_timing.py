@@ -30,9 +30,10 @@ def test_the_best_path_through_each_arc_gets_its_best_timing(seed):
         ways = product([[], [0]], states[arc : arc + counts[arc]], [[], [0]])
         return max(best_passage(trellis[start:end], [*a, *word, *b]) for a, word, b in ways)
 
-    def freely(path):
+    def freely(path, pin=None):
         windows = [range(frame - SLACK, frame + SLACK + 1) for frame in FRAMES[TARGET[path[:-1]]]]
-        timings = ([0, *inner, 13] for inner in product(*windows))
+        timings = [[0, *inner, 13] for inner in product(*windows)]
+        timings = [at for at in timings if not pin or at[pin[0] : pin[0] + 2] == [*pin[1:]]]
         return others[path].sum() + max(
             sum(map(spoken, path, at, at[1:], strict=False)) for at in timings
         )
@@ -46,6 +47,9 @@ def test_the_best_path_through_each_arc_gets_its_best_timing(seed):
     assert timing.score == pytest.approx(
         [*map(spoken, range(7), timing.start, timing.end, strict=False)]
     )
+    for arc, start, end in zip(range(7), timing.start, timing.end, strict=True):
+        pinned = max(freely(path, (path.index(arc), start, end)) for path in PATHS if arc in path)
+        assert pinned == pytest.approx(through[arc])
     assert regrets(LATTICE, scores) == pytest.approx(totals.max() - through, abs=1.5)
 
 

@@ -4,11 +4,11 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from rescorer.alignment.training_set import Example, TrainingSet
 from rescorer.features.cepstra import FrontEnd
 from rescorer.features.noise import add_noise
 from rescorer.features.recording import Recording
-from rescorer.hmm.forced import Alignment
-from rescorer.scorers.examples import Example, TrainingSet
+from rescorer.hmm.forced import ForcedAlignment
 
 RATE, FRAMES = 8000, 12
 PITCHES = np.array([0, 300, 700, 1300])  # Phone 0 is silence, and phone 3 is in no pair.
@@ -25,7 +25,7 @@ def example(seed):
     edges = np.arange(0, FRAMES * len(phones) + 1, FRAMES // 3)
     return Example(
         [Recording.of(samples, FrontEnd.for_rate(RATE)) for samples in versions],
-        Alignment(phones, np.arange(len(phones)), edges),
+        ForcedAlignment(phones, np.arange(len(phones)), edges),
         fold=seed % 3,
     )
 

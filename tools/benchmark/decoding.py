@@ -46,13 +46,15 @@ def decode_builtin(work: Path) -> Iterator[Row]:
     export_to_htk(model, files, htk)
     ours = *RESCORE, "decode", "--model", model, "--out", work / "decoded"
     loop = "-w", SHARED / "benchmarks/an4-htk/loop.net", "-p", -30, "-t", 250
-    said, heard = work / "hvite.mlf", work / "builtin.trn"
-    timed = run(*ours, "--audio", _TEST, *loop, "--dict", htk / "dict", "-i", heard, repeats=2)
+    spoken, decoded = work / "hvite.mlf", work / "builtin.trn"
+    timed = run(*ours, "--audio", _TEST, *loop, "--dict", htk / "dict", "-i", decoded, repeats=2)
     inputs = "-H", htk / "hmmdefs", "-S", htk / "features.scp", *loop
-    lattices = "-n", 5, 1, "-z", "lat", "-m", "-l", htk, "-i", said
+    lattices = "-n", 5, 1, "-z", "lat", "-m", "-l", htk, "-i", spoken
     theirs = run_peer("HVite", *inputs, *lattices, htk / "dict", htk / "hmmlist")
     title = "decode, built-in word loop, 130 utterances"
-    yield Row(title, timed, "HVite", theirs, theirs and _agree(said, heard), "HVite gets features")
+    yield Row(
+        title, timed, "HVite", theirs, theirs and _agree(spoken, decoded), "HVite gets features"
+    )
     yield Row("decode, built-in word loop, one utterance", run(*ours, "--audio", files[0]))
     yield Row("decode, phone loop, 130 utterances", run(*ours, "--audio", _TEST, "--phone-loop"))
     speech = np.concatenate([soundfile.read(file, dtype="int16")[0] for file in files])
@@ -63,14 +65,14 @@ def decode_builtin(work: Path) -> Iterator[Row]:
 def decode_pocketsphinx(work: Path) -> Iterator[Row]:
     """PocketSphinx with true LM scores, and its bare decoder, which writes none."""
     files, out = (_AN4 / "etc/an4.dic", _AN4 / "etc/an4.lm"), work / "decoded"
-    said, heard = work / "bare.trn", work / "sphinx.trn"
+    spoken, decoded = work / "bare.trn", work / "sphinx.trn"
     ours = *RESCORE, "decode", "--dict", files[0], "--lm", files[1], "--out", out
     one = run(*ours, "--audio", min(_TEST.rglob("*.flac")), repeats=2)
-    timed = run(*ours, "--audio", _TEST, "-i", heard)
+    timed = run(*ours, "--audio", _TEST, "-i", decoded)
     theirs = run(sys.executable, "-c", _BARE_POCKETSPHINX, _TEST, *files, out)
-    said.write_text(theirs.result)
+    spoken.write_text(theirs.result)
     title = "decode, PocketSphinx, 130 utterances"
-    yield Row(title, timed, "its bare decoder", theirs, _agree(said, heard))
+    yield Row(title, timed, "its bare decoder", theirs, _agree(spoken, decoded))
     yield Row("decode, PocketSphinx, one utterance", one)
 
 
@@ -111,9 +113,9 @@ def _hmmdefs(models: PhoneModels) -> Iterator[object]:
         yield from (f"<TRANSP> {STATES + 2}", *moves.ravel(), "<ENDHMM>")
 
 
-def _agree(said: Path, heard: Path) -> bool:
+def _agree(spoken: Path, decoded: Path) -> bool:
     """All but one word in a hundred are the same, homophones aside."""
-    return score_files(said, heard, rules=Rules((("O", "OH"),))).system.counts.error_rate <= 1
+    return score_files(spoken, decoded, rules=Rules((("O", "OH"),))).system.counts.error_rate <= 1
 
 
 JOBS = {"decode-builtin": decode_builtin, "decode-pocketsphinx": decode_pocketsphinx}

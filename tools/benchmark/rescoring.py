@@ -12,7 +12,7 @@ import soundfile
 from rescorer import Lattice, read_lattice, write_lattice
 from rescorer.formats.audio import read_audio
 from rescorer.formats.transcripts import read_transcripts, write_transcripts
-from rescorer.formats.utterances import find_audio, find_lattices
+from rescorer.formats.utterances import AudioSource, find_lattices
 from rescorer.tuning.risk import end_to_end
 from tools.benchmark.measure import RESCORE, SHARED, Measurement, Row, run
 
@@ -58,7 +58,7 @@ def rescore_libri(work: Path) -> Iterator[Row]:
 
 def start(work: Path) -> Iterator[Row]:
     """One short utterance, `--help`, and the first run, which compiles."""
-    lattices, recordings = find_lattices(_LIBRI_LATTICES / "test"), find_audio(_LIBRI)
+    lattices, recordings = find_lattices(_LIBRI_LATTICES / "test"), AudioSource(_LIBRI).find()
     name = min(lattices, key=lambda n: abs(soundfile.info(recordings[n].audio.path).duration - 5))
     lattice, audio = lattices[name], recordings[name].audio.path
     command = *RESCORE, "--lattice", lattice, "--audio", audio, "--out", work / "one.lat"
@@ -72,7 +72,7 @@ def start(work: Path) -> Iterator[Row]:
 
 def long_recording(work: Path) -> Iterator[Row]:
     """One lattice for six minutes of speech, and one for an hour."""
-    recordings = find_audio(_LIBRI)
+    recordings = AudioSource(_LIBRI).find()
     parts = [
         (read_lattice(path), read_audio(recordings[name].audio, _RATE))
         for name, path in find_lattices(_LIBRI_LATTICES / "test").items()
@@ -90,10 +90,10 @@ def long_recording(work: Path) -> Iterator[Row]:
 
 def train_large(work: Path) -> Iterator[Row]:
     """Training on 30 hours: LibriSpeech's training speech under eight names. Takes a long while."""
-    said, recordings = read_transcripts(_LIBRI / "train.trn"), find_audio(_LIBRI)
-    names = {f"{name}-{copy}": name for name in said for copy in range(8)}
+    spoken, recordings = read_transcripts(_LIBRI / "train.trn"), AudioSource(_LIBRI).find()
+    names = {f"{name}-{copy}": name for name in spoken for copy in range(8)}
     write_transcripts(
-        reference := work / "large.trn", {new: said[old] for new, old in names.items()}
+        reference := work / "large.trn", {new: spoken[old] for new, old in names.items()}
     )
     lines = (f"{new}={recordings[old].audio.path}\n" for new, old in names.items())
     (script := work / "large.scp").write_text("".join(lines))
@@ -116,7 +116,7 @@ def _train_and_tune(work: Path) -> tuple[Measurement, Measurement]:
 
 
 def _first_pass(work: Path, corpus: Path, part: str) -> Measurement:
-    recordings, listed = find_audio(corpus), work / "first-pass.list"
+    recordings, listed = AudioSource(corpus).find(), work / "first-pass.list"
     names = read_transcripts(corpus / f"{part}.trn")
     listed.write_text("".join(f"{recordings[name].audio.path}\n" for name in names))
     return run(sys.executable, "-c", _FIRST_PASS, listed, *(_AN4_MODELS if corpus == _AN4 else ()))

@@ -18,9 +18,9 @@ def score(work: Path) -> Iterator[Row]:
     """Word errors of small, long and many transcripts."""
     for size, (reference, hypothesis) in _files(work).items():
         repeats = 3 if size == _AN4 else 1
-        said, heard = (path.with_suffix(".mlf") for path in (reference, hypothesis))
-        ours = run(*RESCORE, "score", "--ref", said, "--hyp", heard, repeats=repeats)
-        theirs = run_peer("HResults", "-I", said, "/dev/null", heard, repeats=repeats)
+        spoken, decoded = (path.with_suffix(".mlf") for path in (reference, hypothesis))
+        ours = run(*RESCORE, "score", "--ref", spoken, "--hyp", decoded, repeats=repeats)
+        theirs = run_peer("HResults", "-I", spoken, "/dev/null", decoded, repeats=repeats)
         agree = theirs and _hresults_counts(theirs.result) == _hresults_counts(ours.result)
         yield Row(f"score, timed MLF, {size}", ours, "HResults", theirs, agree)
 
@@ -71,26 +71,28 @@ def _files(work: Path) -> dict[str, tuple[Path, Path]]:
 def _transcripts(size: str) -> tuple[Transcripts, Transcripts]:
     """Real recognition errors. The large sizes join or cut up LibriSpeech's utterances."""
     if size == _AN4:
-        heard = read_transcripts(SHARED / "benchmarks/an4-htk/test.first-pass.mlf")
-        return read_transcripts(SHARED / "corpora/an4/test.trn"), heard
+        decoded = read_transcripts(SHARED / "benchmarks/an4-htk/test.first-pass.mlf")
+        return read_transcripts(SHARED / "corpora/an4/test.trn"), decoded
     columns = []
     for part in ("dev", "test"):
-        said = read_transcripts(SHARED / f"corpora/librispeech/{part}.trn")
-        heard = read_transcripts(SHARED / f"benchmarks/libri-sphinx/{part}.first-pass.trn")
-        texts = ([[word.text for word in side[name]] for name in said] for side in (said, heard))
+        spoken = read_transcripts(SHARED / f"corpora/librispeech/{part}.trn")
+        decoded = read_transcripts(SHARED / f"benchmarks/libri-sphinx/{part}.first-pass.trn")
+        texts = (
+            [[word.text for word in side[name]] for name in spoken] for side in (spoken, decoded)
+        )
         alignment = align(*texts)
-        columns += [column for place in range(len(said)) for column in alignment.columns(place)]
+        columns += [column for place in range(len(spoken)) for column in alignment.columns(place)]
     draw, columns = random.Random(0), columns * 2
-    said, heard = {}, {}
+    spoken, decoded = {}, {}
     for number in range(1 if size == _HOUR else 100_000):
         first = draw.randrange(len(columns) // 4)
         piece = columns[first : first + (10_000 if size == _HOUR else draw.randint(8, 24))]
         name = f"s{number // 1000:03}-{number:06}"
-        said[name], heard[name], time = [Word(word) for word, _ in piece if word], [], 0.0
+        spoken[name], decoded[name], time = [Word(word) for word, _ in piece if word], [], 0.0
         for word in filter(None, (word for _, word in piece)):
-            heard[name].append(Word(word, time, time := time + draw.randint(10, 60) / 100))
-        heard[name] = heard[name] or [Word("UH", 0.0, 0.1)]  # HResults would skip it.
-    return said, heard
+            decoded[name].append(Word(word, time, time := time + draw.randint(10, 60) / 100))
+        decoded[name] = decoded[name] or [Word("UH", 0.0, 0.1)]  # HResults would skip it.
+    return spoken, decoded
 
 
 def _hresults_counts(text: str) -> tuple[str, ...]:

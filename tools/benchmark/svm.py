@@ -97,11 +97,13 @@ def _segments(work: Path) -> tuple[Floats, np.ndarray]:
     """Return the segment scorer's features of LibriSpeech's phones, shuffled, and their classes."""
     from rescorer.experiments.regions import corpus_phones
     from rescorer.experiments.sources import read_transcribed
-    from rescorer.formats.utterances import find_audio
+    from rescorer.formats.utterances import AudioSource
 
     path, folder = work / "svm-segments.npz", SHARED / "corpora/librispeech"
     if not path.exists():
-        corpus = read_transcribed(find_audio(folder / "audio"), folder / "train.trn", "en-us")
+        corpus = read_transcribed(
+            AudioSource(folder / "audio").find(), folder / "train.trn", "en-us"
+        )
         phones = corpus_phones(corpus)
         order = np.random.default_rng(0).permutation(len(phones.labels))
         labels = np.unique(phones.labels, return_inverse=True)[1]

@@ -16,7 +16,7 @@ from rescorer.evaluation.scoring import score
 from rescorer.features.frames import to_frames
 from rescorer.features.recording import Recording
 from rescorer.formats.transcripts import read_transcripts
-from rescorer.formats.utterances import find_lattices, pair_audio
+from rescorer.formats.utterances import AudioSource, find_lattices
 from rescorer.hmm.chains import align_chains
 from rescorer.hmm.forced import neighbours
 from rescorer.hmm.models import SILENCE, STATES
@@ -69,17 +69,21 @@ def _error(task: Task, part: str, slots: dict[str, list[Slot]], weight: float) -
 
 
 def _slots(task: Task, rescorer: Rescorer, part: str) -> Iterator[tuple[str, list[Slot]]]:
-    for utterance in pair_audio(find_lattices(task.lattices / part), task.audio):
+    for utterance in AudioSource(task.audio).pair(find_lattices(task.lattices / part)):
         lattice = Weighting(task.lm).apply(read_lattice(utterance.lattice))
-        recording = rescorer.listen(lattice, utterance.audio)
+        recording = rescorer.recording(lattice, utterance.audio)
         slots = confusion_network(rescorer.rescore(lattice, recording.samples).lattice).slots()
         spoken = [s for s in slots if s and s[0].confidence > 1 - sum(w.confidence for w in s)]
         yield utterance.name, [_judged(words[:2], rescorer, recording) for words in spoken]
 
 
 def _judged(words: list[Word], rescorer: Rescorer, recording: Recording) -> Slot:
-    ways = rescorer.lexicon.pronounce([word.text for word in words])
-    pairs = [(a, b) for a in ways[0] for b in ways[1] if len(a) == len(b)] if ways[1:] else []
+    variants = rescorer.second_pass.lexicon.pronounce([word.text for word in words])
+    pairs = (
+        [(a, b) for a in variants[0] for b in variants[1] if len(a) == len(b)]
+        if variants[1:]
+        else []
+    )
     minimal = [np.array(pair) for pair in pairs if np.not_equal(*pair).sum() == 1]
     start, end = np.minimum(to_frames([words[0].start, words[0].end]), len(recording))
     if not minimal or end - start < STATES * minimal[0].shape[1]:

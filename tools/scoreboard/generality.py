@@ -14,7 +14,7 @@ from rescorer.features.noise import add_noise
 from rescorer.formats.audio import audio_info, read_audio
 from rescorer.formats.dictionary import read_dictionary
 from rescorer.formats.transcripts import read_transcripts, write_transcripts
-from rescorer.formats.utterances import find_audio
+from rescorer.formats.utterances import AudioSource
 from rescorer.pipeline.first_pass import FirstPass
 from tools.benchmark.measure import SHARED
 from tools.scoreboard.tasks import (
@@ -31,12 +31,12 @@ from tools.scoreboard.tasks import (
 
 _RATE = 16_000
 _NOISES = SHARED / "corpora/noise"
-_UNHEARD_NOISE = "crowd_children_skating.flac"
+_TEST_NOISE = "crowd_children_skating.flac"
 
 
 def curve_table(work: Path) -> Table:
     yield "Speakers", "Minutes", "`an4-sphinx`, untuned", "`an4-sphinx`", "`an4-htk`"
-    audio = find_audio(AN4 / "wav")
+    audio = AudioSource(AN4 / "wav").find()
     for count in (3, 8, 16, 32, 61):
         training = _few_speakers(work, count) if count < 61 else Training()
         seconds = sum(
@@ -86,7 +86,7 @@ def _small_lexicon(work: Path) -> Task:
 
 
 def _narrow(work: Path) -> Task:
-    """The recognizer heard the whole band, so its lattices know more than the classifiers do."""
+    """Only the classifiers get the narrow band: the lattices are those of the whole band."""
     audio = _copies(work / "narrow", lambda x: soxr.resample(x, _RATE, 8000), "wav", 8000)
     return replace(SPHINX, name="narrow", audio=audio, training=Training("narrow", audio))
 
@@ -96,9 +96,9 @@ def _lossy(work: Path) -> Task:
 
 
 def _street(work: Path) -> Task:
-    rng, crowd = np.random.default_rng(0), [read_audio(_NOISES / _UNHEARD_NOISE, _RATE)]
+    rng, crowd = np.random.default_rng(0), [read_audio(_NOISES / _TEST_NOISE, _RATE)]
     audio = _copies(work / "street-audio", lambda x: add_noise(x, crowd, 10, rng), "wav")
-    others = sorted(path for path in _NOISES.glob("*.flac") if path.name != _UNHEARD_NOISE)
+    others = sorted(path for path in _NOISES.glob("*.flac") if path.name != _TEST_NOISE)
     (listed := work / "noises.scp").write_text("".join(f'"{path}"\n' for path in others))
     return _decoded(work, "street", audio, Training("street", noise=listed))
 
@@ -108,7 +108,7 @@ def _copies(
 ) -> Path:
     if not folder.exists():
         folder.mkdir(parents=True)
-        for name, utterance in find_audio(AN4 / "wav").items():
+        for name, utterance in AudioSource(AN4 / "wav").find().items():
             soundfile.write(
                 folder / f"{name}.{ending}", change(read_audio(utterance.audio, _RATE)), rate
             )
@@ -117,7 +117,7 @@ def _copies(
 
 def _decoded(work: Path, name: str, audio: Path, training: Training) -> Task:
     """Run PocketSphinx on the changed audio, set up as for `an4-sphinx`."""
-    lattices, files = work / name, find_audio(audio)
+    lattices, files = work / name, AudioSource(audio).find()
     settings = FirstPass(dictionary=AN4 / "etc/an4.dic", lm=AN4 / "etc/an4.lm")
     for part in ("dev", "test"):
         if not (best := lattices / f"{part}.first-pass.trn").exists():

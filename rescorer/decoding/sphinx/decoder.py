@@ -15,14 +15,14 @@ from rescorer.core.phones import is_silence
 from rescorer.core.words import is_marker, without_variant
 from rescorer.features.frames import to_seconds
 from rescorer.formats.dictionary import Dictionary
-from rescorer.formats.slf.sphinx import LM_SCALE, PROVENANCE, WORD_PENALTY
+from rescorer.formats.slf.sphinx import LM_SCALE, WORD_PENALTY
 from rescorer.lattice.graph import NULL, Lattice, Scales
 
 RATE = 16_000
 SCALES = Scales(lm=LM_SCALE, word_penalty=WORD_PENALTY)
 #: The decoder's main beam, 1e-48, as a natural log. Its other beams change in proportion.
 BEAM = 48 * math.log(10)
-START, END, SILENCE = "<s>", "</s>", "<sil>"
+START, END = "<s>", "</s>"
 
 _BEAMS = ("beam", "wbeam", "pbeam", "lpbeam", "lponlybeam", "fwdflatbeam", "fwdflatwbeam")
 _LOG_UNIT = math.log(1.0001)
@@ -31,7 +31,7 @@ _SENTENCE_MARKERS = {START: "!SENT_START", END: "!SENT_END"}
 
 @dataclass(frozen=True)
 class WordGraph:
-    """A lattice in Sphinx's own form, which says more than the SLF that it writes.
+    """A lattice in Sphinx's own form, which holds more than the SLF that it writes.
 
     A node is a word that begins at frame `start`, and its edges hold its score up to the next
     word. `state` is a grammar's state after the word, or -1.
@@ -79,7 +79,7 @@ class WordGraph:
             vocabulary=tuple(vocabulary.tolist()),
             scores={"acoustic": np.append(self.acoustic, 0.0)},
             scales=scales,
-            comments=(PROVENANCE,),
+            open_ended=True,
         )
 
 
@@ -102,7 +102,7 @@ def new_decoder(beam: float, **settings: object) -> Decoder:
 
 
 def add_words(decoder: Decoder, dictionary: Dictionary, words: Mapping[str, str]) -> None:
-    """Teach the decoder words, each under the key by which its search knows it."""
+    """Add words to the decoder, each under the key that its search uses."""
     for token, word in words.items():
         for variant, phones in enumerate(dictionary[word], 1):
             labels = " ".join("SIL" if is_silence(phone) else phone.upper() for phone in phones)

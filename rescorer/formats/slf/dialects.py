@@ -10,12 +10,12 @@ from rescorer.core.arrays import Floats, Ints
 from rescorer.core.errors import RescoreError
 from rescorer.formats.scanning import Text, line_at
 from rescorer.formats.slf import joins, sphinx, strings
+from rescorer.formats.slf.extras import EXTRAS
 from rescorer.formats.slf.header import Header
 from rescorer.formats.slf.scanner import Body
 from rescorer.lattice.divisions import Divisions
 from rescorer.lattice.graph import CYCLE, NULL, Lattice, Scales, connect, is_sentence_end
 
-EXTRAS = tuple(f"x{digit}" for digit in range(1, 10))
 SCORE_NAMES = {"a": "acoustic", "l": "lm", "r": "pronunciation", "n": "ngram", "ds": "duration"}
 SCORE_NAMES |= {name: name for name in EXTRAS}
 USED_FIELDS = {

@@ -10,6 +10,7 @@ from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.names import utterance_name
 from rescorer.formats.scanning import Text, line_at, read_lines, terminated
 from rescorer.formats.slf import dialects
+from rescorer.formats.slf.extras import from_fields
 from rescorer.formats.slf.header import Header, read_header
 from rescorer.formats.slf.scanner import MAX_WORDS, Body, Fault, scan
 from rescorer.lattice.graph import Lattice
@@ -49,7 +50,7 @@ def read_lattice(path: PathLike, *, require_lm: bool = True) -> Lattice:
 
 def read_lattices(path: PathLike, *, require_lm: bool = True) -> Iterator[Lattice]:
     """Read each of a file's concatenated lattices."""
-    return _parse(*read_lines(path), path, require_lm)
+    return parse_text(*read_lines(path), path, require_lm)
 
 
 def parse_lattices(
@@ -60,10 +61,11 @@ def parse_lattices(
     A lattice that has a file to itself is named after the file, and any other by its `UTTERANCE=`.
     If that is missing or was used before, its number in the file is added.
     """
-    return _parse(*terminated(data), path, require_lm)
+    return parse_text(*terminated(data), path, require_lm)
 
 
-def _parse(data: Text, finished: bool, path: PathLike, require_lm: bool) -> Iterator[Lattice]:
+def parse_text(data: Text, finished: bool, path: PathLike, require_lm: bool) -> Iterator[Lattice]:
+    """As `parse_lattices`, for what `read_lines` returns."""
     stem = "stdin" if os.fspath(path) == STANDARD_STREAM else utterance_name(path)
     start, count, last, names = 0, 0, False, set()
     while not last:
@@ -74,7 +76,7 @@ def _parse(data: Text, finished: bool, path: PathLike, require_lm: bool) -> Iter
             last = _NOTHING.match(data, body.stop) is not None
             if last and not finished:
                 _check_last_line(data)
-            lattice = dialects.to_lattice(stem, header, body, data, require_lm)
+            lattice = from_fields(dialects.to_lattice(stem, header, body, data, require_lm))
         except RescoreError as error:
             line = error.line or (line_at(data, start) if start else None)
             raise RescoreError(error.problem, path, line) from None

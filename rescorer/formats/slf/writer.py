@@ -11,13 +11,14 @@ from rescorer.core.arrays import Floats, Ints
 from rescorer.core.errors import RescoreError
 from rescorer.core.jit import bare
 from rescorer.formats.files import PathLike, replacing, write_file
+from rescorer.formats.names import utterance_name
 from rescorer.formats.slf import joins, strings
 from rescorer.formats.slf.dialects import SCORE_NAMES, USED_FIELDS
+from rescorer.formats.slf.extras import to_fields
 from rescorer.lattice.divisions import Divisions
-from rescorer.lattice.graph import NULL, Lattice
+from rescorer.lattice.graph import DECIMALS, NULL, Lattice, rounded
 from rescorer.lattice.paths import posteriors
 
-DECIMALS = 4
 MAX_WRITTEN = 1e11  # Fifteen digits, which every float holds.
 
 _UNIT = 10**DECIMALS
@@ -30,12 +31,6 @@ _I, _J, _LOWER_E = b"IJe"
 _T, _W, _V, _S, _E, _D, _P = np.frombuffer(b"tWvSEdp", np.uint8)
 _NO_DIVISIONS = Divisions.of([])
 _POWERS = 10.0 ** np.arange(110)
-
-
-def as_written(lattice: Lattice) -> Lattice:
-    """Round times and scores as writing does: reading the file back gives exactly these arcs."""
-    scores = {name: _rounded(values) for name, values in lattice.scores.items()}
-    return replace(lattice, times=_rounded(lattice.times), scores=scores)
 
 
 def write_lattice(path: PathLike, lattice: Lattice) -> None:
@@ -56,18 +51,19 @@ def format_lattice(lattice: Lattice) -> bytes:
     return b"".join(_blocks(lattice))
 
 
-def _rounded(values: Floats) -> Floats:
-    rounded = values * _UNIT
-    np.rint(rounded, out=rounded)
-    rounded /= _UNIT
-    return rounded
+def format_named(lattice: Lattice) -> bytes:
+    """As `format_lattice`, where no file's name tells the utterance, so that the header must."""
+    if utterance_name(lattice.header.get("UTTERANCE", lattice.name)) != lattice.name:
+        lattice = replace(lattice, header={**lattice.header, "UTTERANCE": lattice.name})
+    return format_lattice(lattice)
 
 
 def _blocks(lattice: Lattice) -> Iterator[bytes]:
+    lattice = to_fields(lattice)
     fields = {field: name for field, name in SCORE_NAMES.items() if name in lattice.scores}
-    columns, times = np.empty((len(fields), lattice.n_arcs)), _rounded(lattice.times)
+    columns, times = np.empty((len(fields), lattice.n_arcs)), rounded(lattice.times)
     for column, name in zip(columns, fields.values(), strict=True):
-        column[:] = _rounded(lattice.scores[name])
+        column[:] = rounded(lattice.scores[name])
     if not np.max([columns.max(), -columns.min(), times.max(), -times.min()]) <= MAX_WRITTEN:
         raise RescoreError(f"a score or time is beyond ±{MAX_WRITTEN:g}; check the scales")
     posterior = posteriors(lattice.with_scores(**dict(zip(fields.values(), columns, strict=True))))
@@ -91,14 +87,14 @@ def _spans(count: int) -> Iterator[tuple[int, int]]:
 
 def _node_blocks(lattice: Lattice, nodes: joins.WordNodes, times: Floats) -> Iterator[bytes]:
     words = [strings.encode(word) for word in (*lattice.vocabulary, NULL)]
-    spelled, edges = np.frombuffer(b"".join(words), np.uint8), np.cumsum([0, *map(len, words)])
+    encoded, edges = np.frombuffer(b"".join(words), np.uint8), np.cumsum([0, *map(len, words)])
     word = np.where(nodes.arc < 0, len(words) - 1, lattice.word[nodes.arc])
     variant = np.where(nodes.arc < 0, 0, lattice.variant[nodes.arc])
     times, lengths = times[nodes.origin] if times.any() else times[:0], np.diff(edges)
     for first, stop in _spans(len(word)):
         size = (stop - first) * 4 * _LONGEST_FIELD + lengths[word[first:stop]].sum()
         out = np.empty(size, np.uint8)
-        yield out[: _nodes(out, first, stop, times, word, variant, spelled, edges)].tobytes()
+        yield out[: _nodes(out, first, stop, times, word, variant, encoded, edges)].tobytes()
 
 
 def _link_blocks(
@@ -155,7 +151,7 @@ def _nodes(
     times: Floats,
     word: Ints,
     variant: Ints,
-    spelled: Ints,
+    encoded: Ints,
     edges: Ints,
 ) -> int:
     """Write node lines into `out`, which must be long enough. Return their length."""
@@ -165,7 +161,7 @@ def _nodes(
         at = _integer(out, at + 2, node)
         if len(times):
             at = _fixed(out, _name(out, at, _T), times[node])
-        at = _copy(out, _name(out, at, _W), spelled, edges[word[node]], edges[word[node] + 1])
+        at = _copy(out, _name(out, at, _W), encoded, edges[word[node]], edges[word[node] + 1])
         if variant[node] > 0:
             at = _integer(out, _name(out, at, _V), variant[node])
         out[at] = _NEWLINE
@@ -209,7 +205,7 @@ def _links(
 
 
 @bare
-def _name(out: Ints, at: int, letter: int) -> int:
+def _name(out: Ints, at: int, letter: int | np.uint8) -> int:
     out[at], out[at + 1], out[at + 2] = _SPACE, letter, _EQUALS
     return at + 3
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rescorer.alignment.segments import Segments
 from rescorer.core.arrays import Floats, Ints
 from rescorer.core.threads import map_threads
 from rescorer.features.perturbation import warped
 from rescorer.features.recording import Recording
-from rescorer.hmm.forced import UNKNOWN, Alignment, neighbours
+from rescorer.hmm.forced import UNKNOWN, ForcedAlignment, neighbours
 from rescorer.hmm.models import PhoneModels
-from rescorer.scorers.base import Segments
 
 FOLDS = 6
-"""Speakers are dealt into this many folds. Those of fold 0 are held out for calibration."""
+"""Speakers are divided into this many folds. Those of fold 0 are held out for calibration."""
 
 _WARP = 1.3  # Mel bands.
 _JITTER = 2  # Frames.
@@ -25,7 +25,7 @@ class Example:
     """One aligned utterance. `versions` are its recording as given, then copies with noise."""
 
     versions: Sequence[Recording]
-    alignment: Alignment
+    alignment: ForcedAlignment
     fold: int
 
 
@@ -91,19 +91,6 @@ class TrainingSet:
 
         x, labels, folds = zip(*map_threads(gather, range(min(count, len(sizes)))), strict=True)
         return np.concatenate(x), np.concatenate(labels), np.concatenate(folds)
-
-
-def at_most(labels: Ints, count: int | Ints, rng: np.random.Generator) -> Ints:
-    """Choose rows at random, at most `count` (or `count[label]`) of each label, in their order."""
-    order = np.lexsort((rng.random(len(labels)), labels))
-    ranked = labels[order]
-    rank = np.arange(len(labels)) - np.searchsorted(ranked, ranked)
-    return np.sort(order[rank < (count if isinstance(count, int) else count[ranked])])
-
-
-def pairs_among(pairs: Ints, labels: Ints) -> Ints:
-    """The pairs that have examples of both classes."""
-    return pairs[np.isin(pairs, labels).all(axis=1)]
 
 
 def _jittered(segments: Segments, frames: int, rng: np.random.Generator) -> Segments:

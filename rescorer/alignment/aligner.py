@@ -1,0 +1,67 @@
+"""Acoustic models that score every frame, and the aligners among them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from rescorer.core.arrays import Floats, Ints
+from rescorer.features.recording import MFCC, Recording
+from rescorer.hmm.forced import ForcedAlignment, Transcript, states_of
+from rescorer.hmm.models import SILENCE, STATES, PhoneModels
+
+
+class AcousticModel(ABC):
+    """A log score for each frame in each HMM state. States may share a column of scores."""
+
+    @abstractmethod
+    def frame_scores(self, recording: Recording) -> Floats:
+        """Return (frames, columns) log scores; a constant for each frame makes no difference."""
+
+    def columns(self, left: Ints, phone: Ints, right: Ints) -> Ints:
+        """Return the columns of each phone's states, (n, 3). By default they are monophones."""
+        return states_of(phone).reshape(-1, STATES)
+
+    def states(self, left: Ints, phone: Ints, right: Ints) -> Ints:
+        """As `columns`, but for `trellis`, in which all of silence is column 0."""
+        return np.where(phone[:, None] == SILENCE, SILENCE, self.columns(left, phone, right))
+
+    def trellis(self, recording: Recording) -> Floats:
+        """`frame_scores` less each frame's best. A pause passes its states in any order."""
+        return recording.cached(self, self._trellis)
+
+    def _trellis(self, recording: Recording) -> Floats:
+        scores = self.frame_scores(recording)
+        scores -= scores.max(axis=1, keepdims=True)
+        silence = self.columns(*np.full((3, 1), SILENCE))[0]
+        scores[:, SILENCE] = scores[:, silence].max(axis=1)
+        return scores
+
+
+class Aligner(AcousticModel):
+    """An acoustic model that places the phones of transcripts and of lattices.
+
+    Attributes:
+        slack: the frames by which it may move the recognizer's word boundaries.
+        weight: that of its scores against the first pass's, while arcs are pruned. 0 prunes none.
+    """
+
+    slack: ClassVar[int] = 0
+    weight: ClassVar[float] = 0.0
+
+    def align(
+        self, transcript: Transcript, recording: Recording, stay: Floats
+    ) -> ForcedAlignment | None:
+        """Force-align, given each state's self-loop probability. None if the frames are too few."""
+        return transcript.align(self.frame_scores(recording), stay, self.columns)
+
+
+@dataclass(frozen=True, eq=False)
+class MonophoneAligner(Aligner):
+    """The GMM-HMMs that every model has."""
+
+    models: PhoneModels
+
+    def frame_scores(self, recording: Recording) -> Floats:
+        return self.models.log_likelihoods(recording.stream(MFCC))

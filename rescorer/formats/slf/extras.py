@@ -1,0 +1,46 @@
+"""What SLF has no field for: rescoring's columns go in x1= to x9=, and a comment names them."""
+
+import re
+from dataclasses import replace
+
+from rescorer.core.errors import RescoreError
+from rescorer.lattice.columns import columns_of, with_columns, without_columns
+from rescorer.lattice.graph import Lattice
+
+EXTRAS = tuple(f"x{digit}" for digit in range(1, 10))
+
+_LEGEND = "Rescored by rescorer:"
+_OPEN_ENDED = "First pass: PocketSphinx"
+
+
+def to_fields(lattice: Lattice) -> Lattice:
+    """Put the columns in the first extra fields. Those that the lattice had move up behind them."""
+    comments = (_OPEN_ENDED,) * lattice.open_ended + lattice.comments
+    if not lattice.is_rescored:
+        return replace(lattice, comments=comments)
+    scores = dict(without_columns(lattice).scores)
+    theirs = [scores.pop(name) for name in EXTRAS if name in scores]
+    if len(theirs) == len(EXTRAS):
+        raise RescoreError("x1= to x9= are all taken, and one must keep the old a=; remove one")
+    ours = list(columns_of(lattice).items())[: len(EXTRAS) - len(theirs)]
+    scores |= zip(EXTRAS, [values for _, values in ours] + theirs, strict=False)
+    legend = " ".join(f"{field}={name}" for field, (name, _) in zip(EXTRAS, ours, strict=False))
+    return replace(lattice, scores=scores, comments=(*comments, f"{_LEGEND} {legend}"))
+
+
+def from_fields(lattice: Lattice) -> Lattice:
+    """Undo `to_fields`."""
+    marks = [text for text in lattice.comments if text.startswith((_LEGEND, _OPEN_ENDED))]
+    if not marks:
+        return lattice
+    legends, scores = [text for text in marks if text.startswith(_LEGEND)], dict(lattice.scores)
+    named = re.findall(r"\b(x\d)=(\S+)", "".join(legends[-1:]))
+    columns = {name: scores.pop(field) for field, name in named if field in scores}
+    lattice = replace(
+        lattice,
+        scores=scores,
+        comments=tuple(text for text in lattice.comments if text not in marks),
+        open_ended=_OPEN_ENDED in marks,
+        is_rescored=bool(legends),
+    )
+    return with_columns(lattice, columns)

@@ -1,0 +1,73 @@
+"""A model: its front end, dictionary, scorers and weights."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from rescorer.alignment.aligner import Aligner, MonophoneAligner
+from rescorer.core.words import fold
+from rescorer.features.cepstra import FrontEnd
+from rescorer.features.recording import Recording
+from rescorer.formats.dictionary import Dictionary, format_dictionary, parse_dictionary
+from rescorer.hmm.models import PhoneModels
+from rescorer.rescoring.weights import ColumnWeights
+from rescorer.scorers.base import Scorer
+from rescorer.scorers.registry import MONOPHONES
+from rescorer.scorers.trellis import AligningScorer
+
+NOISY_DB = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """All that rescoring needs.
+
+    Attributes:
+        entries: each folded word's lines of an HTK dictionary. They are parsed on demand.
+        scorers: every trained scorer, the monophones among them. Those with a weight are run.
+        pairs: the confusable phones that the scorers were trained for.
+        noisy: twins of some scorers, trained with noise, that stand in for them below `NOISY_DB`.
+    """
+
+    front_end: FrontEnd
+    entries: Mapping[str, str]
+    scorers: Mapping[str, Scorer]
+    weights: ColumnWeights
+    pairs: tuple[tuple[str, str], ...] = ()
+    noisy: Mapping[str, Scorer] = frozendict()
+
+    def scorers_for(self, recording: Recording) -> Mapping[str, Scorer]:
+        """The scorers that suit the recording's estimated noise."""
+        if self.noisy and recording.noise.snr_db < NOISY_DB:
+            return {**self.scorers, **self.noisy}
+        return self.scorers
+
+    def aligner(self, recording: Recording, names: Iterable[str]) -> Aligner:
+        """The first of these scorers that aligns, and else the monophones."""
+        suited = self.scorers_for(recording)
+        chosen = (suited.get(name) for name in names)
+        return next((s for s in chosen if isinstance(s, AligningScorer)), _monophones(suited))
+
+    @property
+    def phone_models(self) -> PhoneModels:
+        return _monophones(self.scorers).models
+
+    @cached_property
+    def dictionary(self) -> Dictionary:
+        return self.look_up(self.entries)
+
+    def look_up(self, words: Iterable[str]) -> Dictionary:
+        """The part of the dictionary that has these words."""
+        keys = dict.fromkeys(map(fold, words))
+        return parse_dictionary("".join(self.entries.get(key, "") for key in keys))
+
+
+def entries_of(dictionary: Dictionary) -> dict[str, str]:
+    """A dictionary as `Model.entries` holds it."""
+    return {word: format_dictionary(Dictionary(dictionary.entries([word]))) for word in dictionary}
+
+
+def _monophones(scorers: Mapping[str, Scorer]) -> MonophoneAligner:
+    monophones = scorers[MONOPHONES]
+    assert isinstance(monophones, MonophoneAligner)
+    return monophones

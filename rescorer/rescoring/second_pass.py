@@ -1,0 +1,83 @@
+"""Rescoring one lattice with its recording."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rescorer.alignment.lexicon import Lexicon
+from rescorer.core.errors import RescoreError
+from rescorer.core.words import Word
+from rescorer.features.recording import Recording
+from rescorer.lattice.columns import columns_of, with_new_scores
+from rescorer.lattice.consensus import confidences, consensus
+from rescorer.lattice.graph import DECIMALS, Lattice
+from rescorer.lattice.paths import best_path, path_words
+from rescorer.rescoring.first_pass_scores import LM, FirstPassScores, score_unit
+from rescorer.rescoring.fit import fits
+from rescorer.rescoring.model import Model
+from rescorer.rescoring.phone_scores import PhoneScores
+from rescorer.rescoring.source import Prior, Scored, ScoreSource
+from rescorer.rescoring.weights import BASELINE_WEIGHTS
+
+
+@dataclass(frozen=True, eq=False)
+class Rescored:
+    """The output lattice, and its words that had no pronunciation and so got neutral scores.
+
+    `fits` is false if the audio is silent or does not match the lattice's words. Such audio is no
+    evidence, so the lattice then keeps its first-pass scores.
+    """
+
+    lattice: Lattice
+    unknown_words: tuple[str, ...]
+    fits: bool
+
+
+class SecondPass:
+    """A model's sources of scores, and their weighted sum."""
+
+    def __init__(self, model: Model, lexicon: Lexicon) -> None:
+        self.model, self.lexicon = model, lexicon
+        self.sources: Sequence[ScoreSource] = (FirstPassScores(), PhoneScores(model, lexicon))
+
+    def priors(self, names: Sequence[str]) -> dict[str, Prior]:
+        """The columns that `score` adds with these scorers."""
+        return {k: prior for source in self.sources for k, prior in source.priors(names).items()}
+
+    def score(self, lattice: Lattice, recording: Recording, names: Sequence[str]) -> Scored:
+        """Add every column that weights combine: the first pass's, and those of these scorers."""
+        if lattice.scales.acoustic <= 0:
+            raise RescoreError("the acoustic scale is 0, so new scores would not count; raise it")
+        unknown: tuple[str, ...] = ()
+        for source in self.sources:
+            lattice, more = source.score(lattice, recording, names)
+            unknown += more
+        return Scored(lattice, unknown)
+
+    def rescore(self, lattice: Lattice, recording: Recording) -> Rescored:
+        """Give a first-pass lattice its new scores."""
+        weights = self.model.weights
+        if weights.by_noise:
+            weights = weights.at(recording.noise.snr_db)
+        lattice, unknown = self.score(lattice, recording, weights.scorers)
+        matches = fits(lattice, recording, self.model, weights)
+        if not (matches and recording.loud.any()):
+            weights = BASELINE_WEIGHTS
+        columns, unit = columns_of(lattice), score_unit(lattice) / weights.values[LM]
+        kept = {name: columns[name] for name in weights.scorers}
+        lattice = with_new_scores(lattice, unit * weights.combine(columns), kept)
+        posterior = round(unit * weights.temperature, DECIMALS) or None
+        lattice = replace(lattice, scales=replace(lattice.scales, posterior=posterior))
+        return Rescored(lattice.rounded(), unknown, matches)
+
+    def words(self, lattice: Lattice, *, mbr: bool = False, confident: bool = True) -> list[Word]:
+        """A rescored lattice's best path, or with `mbr` its consensus, with confidences."""
+        if mbr:
+            words = consensus(lattice)
+            chances = self.model.weights.calibrate(np.array([word.confidence for word in words]))
+            return [replace(w, confidence=c) for w, c in zip(words, chances.tolist(), strict=True)]
+        path = best_path(lattice)
+        if not confident:
+            return path_words(lattice, path)
+        return path_words(lattice, path, self.model.weights.calibrate(confidences(lattice, path)))
