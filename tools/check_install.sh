@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Install the last commit as a stranger would, outside the checkout, and run the demo and the main
+# Install the last commit as a new user would, outside the checkout, and run the demo and the main
 # job: from a wheel and from a git URL, with each Python that is named (by default, python3).
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)

@@ -33,7 +33,7 @@ class _Trial:
     variances: Floats
     decisions: Mapping[str, Floats]
 
-    def mixed(self, weights: Floats) -> Floats:
+    def mixed(self, weights: Floats | float) -> Floats:
         return mix(self.decisions["K_n"], self.decisions["PLP"], weights)
 
     def without_silence(self) -> _Trial:

@@ -126,7 +126,7 @@ def corpus_phones(corpus: Corpus) -> Phones:
 def _is_testable(phones: Phones, name: str) -> bool:
     """Whether a phone has examples to train on, whichever fold is held out."""
     counts = np.bincount(phones.folds[phones.labels == name], minlength=FOLDS)
-    return counts.sum() - counts.max() >= _FEWEST
+    return bool(counts.sum() - counts.max() >= _FEWEST)
 
 
 def _default_pairs(phones: Phones) -> list[tuple[str, str]]:
