@@ -6,14 +6,16 @@ its inputs as they were before it ran, its output as it was after, and the resul
 of them, or a line cut short, only means that the task runs again.
 """
 
+import copyreg
 import hashlib
 import json
 import os
 import pickle
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
+from types import FunctionType
 from typing import Any
 
 from rescorer.batch.outputs import file_status
@@ -35,9 +37,9 @@ class Journal:
         self._folder, self._tasks, self._started = folder, tasks, time.time()
         self._path = folder / _JOURNALS.replace("*", os.urandom(8).hex())
         # This file's own stamp changes when another version of the package is installed.
-        settings = _digest(setup, [_stamp(path) for path in (__file__, *inputs)])
+        settings = _digest(_describe(setup), [_stamp(path) for path in (__file__, *inputs)])
         self._before = [
-            _digest(settings, task.name, task.item, [_stamp(path) for path in task.inputs])
+            _digest(settings, task.name, _describe(task.item), [*map(_stamp, task.inputs)])
             for task in tasks
         ]
         self._finished: dict[int, bytes] = {}
@@ -129,4 +131,32 @@ def _stamp(path: PathLike) -> tuple[int, ...] | None:
 
 
 def _digest(*parts: object) -> bytes:
-    return hashlib.blake2b(pickle.dumps(parts), digest_size=16).hexdigest().encode()
+    """Hash strings, bytes, numbers, and lists or tuples of them."""
+    return hashlib.blake2b(repr(parts).encode(), digest_size=16).hexdigest().encode()
+
+
+def _describe(value: Any, holders: tuple[int, ...] = ()) -> str:
+    """Write out all that pickle would store of a value, in a form that equal values share.
+
+    Pickle's own bytes also show how a path was joined, which equal parts are one object, and the
+    order of a set. That of a mapping does count here, as it may shape a result.
+    """
+    kind = type(value)
+    if value is None or kind in (str, bytes, int, float, bool):
+        return repr(value)
+    if isinstance(value, PurePath):
+        return f"path({str(value)!r})"
+    if isinstance(value, type | FunctionType):  # By name. Pickle refuses a name that is ambiguous.
+        return f"name({pickle.dumps(value)!r})"
+    if id(value) in holders:
+        return f"cycle({holders.index(id(value))})"
+    holders = *holders, id(value)
+    if kind in (tuple, list, set, frozenset, dict):
+        items = [_describe(item, holders) for item in (value.items() if kind is dict else value)]
+        return f"{kind.__name__}({','.join(sorted(items) if kind in (set, frozenset) else items)})"
+    reducer = copyreg.dispatch_table.get(kind)
+    parts = reducer(value) if reducer else value.__reduce_ex__(4)
+    if isinstance(parts, str):
+        return f"name({pickle.dumps(value)!r})"
+    parts = [list(part) if isinstance(part, Iterator) else part for part in parts]
+    return f"object({_describe(parts, holders)})"

@@ -1,14 +1,18 @@
 import os
+import pickle
 import pty
+import re
 import signal
 import subprocess
 import sys
 import termios
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
@@ -124,6 +128,93 @@ def test_without_a_folder_the_journal_lies_beside_the_one_best(tmp_path):
         run_batch(setup, tasks, Batch(1), one_best=one_best, receive=interrupt)
     assert run_batch(setup, tasks, Batch(1), one_best=one_best).resumed == 2
     assert [path.read_text() for path in tmp_path.iterdir()] == ["a (a)\nb (b)\nc (c)\n"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    value: object
+
+    def prepare(self):
+        return say_name
+
+    def prepare_otherwise(self):
+        return say_name
+
+
+def prepare(value):
+    return say_name
+
+
+def resumed_by(folder, *runs):
+    """Interrupt a run of the first (setup, item), and count what that of the second reuses."""
+
+    def run(setup, item, receive=None):
+        tasks = [Task(name, item) for name in "ab"]
+        return run_batch(setup, tasks, Batch(1), one_best=folder / "best.trn", receive=receive)
+
+    def interrupt(task, result):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(*runs[0], interrupt)
+    return run(*runs[1]).resumed
+
+
+def ring(*items):
+    items = list(items)
+    items.append(items)
+    return items
+
+
+PLACES = {
+    "partial": lambda value: (partial(prepare, value), None),
+    "method": lambda value: (Settings(value).prepare, None),
+    "item": lambda value: (partial(prepare, None), Settings(value)),
+}
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (Path("a") / "b" / "c", Path("a/b") / "c"),
+        (["word"] * 2, ["word", "WORD".lower()]),
+        ({0, 8}, set([8, 0])),  # noqa: C405 (a literal may be reordered)
+        (ring(Path("a", "b")), ring(Path("a/b"))),
+    ],
+)
+def test_equal_values_resume_though_their_pickles_differ(tmp_path, place, first, second):
+    assert pickle.dumps(first) != pickle.dumps(second)
+    assert resumed_by(tmp_path, PLACES[place](first), PLACES[place](second)) == 1
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (Path("a/b"), Path("a/c")),
+        (Path("a"), "a"),
+        (1, 1.0),
+        (["a,b"], ["a", "b"]),
+        ({1, 2}, {1, 3}),
+        ({"a": 1, "b": 2}, {"b": 2, "a": 1}),
+        (frozendict(a=1), frozendict(a=2)),
+        (np.arange(5000), np.where(np.arange(5000) == 2500, 0, np.arange(5000))),
+        (re.compile("a"), re.compile("b")),
+        (ring(1), ring(2)),
+        (prepare, say_name),
+        (np.sin, np.cos),
+        (min, max),
+        (Settings(1).prepare, Settings(1).prepare_otherwise),
+    ],
+)
+def test_other_values_resume_nothing(tmp_path, place, first, second):
+    assert resumed_by(tmp_path, PLACES[place](first), PLACES[place](second)) == 0
+
+
+def test_a_closure_is_refused_as_its_name_hides_its_settings(tmp_path):
+    with pytest.raises(pickle.PicklingError):
+        run_batch(lambda: say_name, [Task("a", None), Task("b", None)], Batch(1), folder=tmp_path)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
