@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+lazy import distributed
+
 from rescorer.batch.tasks import Result, Setup, Task, attempt, lost
 from rescorer.batch.workers import hold_to_one_thread
 from rescorer.core.errors import RescoreError
@@ -25,11 +27,9 @@ def run_on_cluster(
 ) -> Generator[tuple[int, Result]]:
     """Yield (index, result) as tasks finish. The scheduler reruns those of a worker that dies."""
     try:
-        import distributed
+        client = distributed.Client(address, set_as_default=False)
     except ImportError:
         raise RescoreError("--scheduler needs Dask; run `pip install distributed`") from None
-    try:
-        client = distributed.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         problem = f"no Dask scheduler answers ({error}); check the address"
         raise RescoreError(problem, address) from None

@@ -9,13 +9,16 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+lazy from tqdm import tqdm
+
 from rescorer.batch.journal import Journal
 from rescorer.batch.outputs import protect_inputs
 from rescorer.batch.tasks import Batch, Result, Setup, Summary, Task
-from rescorer.batch.workers import available_cores, run_locally
+from rescorer.batch.workers import run_locally
 from rescorer.core.errors import RescoreError
 from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.transcripts import format_transcript, transcript_ending, write_formatted
+lazy from rescorer.batch.cluster import run_on_cluster
 
 
 def run_batch(
@@ -108,9 +111,7 @@ def _in_order(
 
 def _run(setup: Setup, tasks: Sequence[Task[Any]], batch: Batch) -> Generator[tuple[int, Result]]:
     if batch.scheduler is None:
-        return run_locally(setup, tasks, batch.jobs or available_cores())
-    from rescorer.batch.cluster import run_on_cluster
-
+        return run_locally(setup, tasks, batch.jobs or os.process_cpu_count() or 1)
     return run_on_cluster(setup, tasks, batch.scheduler)
 
 
@@ -121,7 +122,6 @@ class _Progress:
         self._verbose = verbose
         self._bar: Any = None
         if verbose and total > 1 and sys.stderr.isatty():
-            from tqdm import tqdm
 
             class Bar(tqdm):
                 monitor_interval = 0  # The monitor is a thread, which would rule out forking.

@@ -2,14 +2,12 @@
 
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import Word
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +29,8 @@ class Result:
     together with what it could save, such as the first pass's words.
     """
 
-    transcripts: Mapping[str, Sequence[Word]] = field(default_factory=dict)
-    counts: Mapping[str, float] = field(default_factory=dict)
+    transcripts: Mapping[str, Sequence[Word]] = frozendict()
+    counts: Mapping[str, float] = frozendict()
     text: str = ""
     error: str | None = None
 

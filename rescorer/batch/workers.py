@@ -31,11 +31,6 @@ _GRACE_SECONDS = 1.0
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS")
 
 
-def available_cores() -> int:
-    """The cores that this process may use: under Slurm, those of its allocation."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 def hold_to_one_thread() -> None:
     """Keep a worker's BLAS from fighting other workers, also where it is loaded later."""
     os.environ.update({f"{library}_NUM_THREADS": "1" for library in _THREAD_VARIABLES})

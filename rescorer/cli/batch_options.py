@@ -3,12 +3,11 @@
 import functools
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-if TYPE_CHECKING:
-    from rescorer.batch.tasks import Summary
+lazy from rescorer.batch.tasks import Batch, Summary
 
 MAX_JOBS = 1024
 
@@ -51,8 +50,6 @@ def batch_options(command: Callable[..., Any]) -> Callable[..., Any]:
         resume: bool,
         **others: Any,
     ) -> Any:
-        from rescorer.batch.tasks import Batch
-
         batch = Batch(jobs, shard or (1, 1), scheduler, resume, verbose=True)
         return command(*args, batch=batch, **others)
 

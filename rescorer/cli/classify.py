@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from rescorer.cli import options
+lazy from rescorer.experiments.run import Inputs, classify
 
 
 @click.command("classify")
@@ -78,7 +79,6 @@ def command(experiments: tuple[str, ...], out: Path | None, **inputs: Any) -> No
       rescore classify --timit /data/TIMIT --out papers
       rescore classify noise --audio wav --ref train.trn --dict an4.dic --out papers
     """
-    from rescorer.experiments.run import Inputs, classify
 
     def progress(step: str) -> None:
         click.echo(f"{step[0].upper()}{step[1:]}...", err=True)

@@ -4,14 +4,16 @@ A key is an option's long name. At the top it serves every command that has the 
 table such as `[decode]` or `[lattice.prune]` it serves that command; in `[rescore]`, the main job.
 """
 
-import difflib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+lazy import difflib
+lazy import tomllib
 
 import click
 
 from rescorer.core.errors import RescoreError
+lazy from rescorer.formats.files import read_text
 
 MAIN_JOB = "rescore"
 _SETTINGS = "rescorer.config"
@@ -64,10 +66,6 @@ def _apply(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
 
 
 def _read(path: Path, root: click.Context) -> dict[str, Any]:
-    import tomllib
-
-    from rescorer.formats.files import read_text
-
     try:
         settings = tomllib.loads(read_text(path))
     except (ValueError, RecursionError) as error:

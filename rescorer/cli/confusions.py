@@ -7,6 +7,7 @@ import click
 
 from rescorer.cli import options
 from rescorer.cli.score import scoring_options
+lazy from rescorer.pipeline.confusions import report_confusions
 
 
 @click.command("confusions")
@@ -56,8 +57,6 @@ def command(
       rescore confusions --ref dev.trn --hyp dev.mlf --dict task.dic \\
           --audio wav --out report.html --pairs pairs.txt
     """
-    from rescorer.pipeline.confusions import report_confusions
-
     if phones == (dictionary is not None):
         raise click.UsageError("Give either --dict, or --phones where the labels are phones.")
     findings = report_confusions(reference, hypothesis, dictionary, outputs or ["-"], **settings)

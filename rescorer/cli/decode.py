@@ -1,15 +1,15 @@
 """`rescore decode`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
-
-if TYPE_CHECKING:
-    from rescorer.batch.tasks import Batch
+lazy from rescorer.batch.tasks import Batch
+lazy from rescorer.pipeline.decode import ARCS, SECONDS, decode
+lazy from rescorer.pipeline.first_pass import FirstPass
 
 _POSITIVE = options.Finite(min=0, min_open=True)
 
@@ -90,9 +90,6 @@ def command(
       rescore decode --audio wav --out lattices --grammar digits.jsgf
       rescore decode --audio wav --out lattices --model task.model --word-loop
     """
-    from rescorer.pipeline.decode import ARCS, SECONDS, decode
-    from rescorer.pipeline.first_pass import FirstPass
-
     if word_loop and phone_loop:
         raise click.UsageError("Give --word-loop or --phone-loop, not both.")
     first_pass = FirstPass(

@@ -2,6 +2,8 @@
 
 import click
 
+lazy from rescorer.pipeline.demo import run_demo
+
 
 @click.command("demo", short_help="Show the words of an example, before and after.")
 def command() -> None:
@@ -10,8 +12,6 @@ def command() -> None:
     \b
         rescore demo
     """
-    from rescorer.pipeline.demo import run_demo
-
     clips = run_demo()
     for clip in clips:
         click.secho(clip.name, bold=True)

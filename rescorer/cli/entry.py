@@ -5,7 +5,7 @@ import gc
 import importlib
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -14,9 +14,9 @@ from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
 from rescorer.cli.config import accept_config
 from rescorer.core.errors import RescoreError
-
-if TYPE_CHECKING:
-    from rescorer.batch.tasks import Batch, Summary
+lazy from rescorer.batch.tasks import Batch, Summary
+lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting
+lazy from rescorer.pipeline.rescore import CHANGED, MISFITS, RESCORED, UNKNOWN_WORDS, rescore_files
 
 SUBCOMMANDS = ("demo", "train", "tune", "score", "confusions", "classify", "decode", "lattice")
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
@@ -93,18 +93,12 @@ def main(
     if ctx.invoked_subcommand:
         _refuse_own_options(ctx)
         return
-    from rescorer.pipeline.lattices import Weighting
-    from rescorer.pipeline.rescore import rescore_files
-
     weighting = Weighting(lm, lm_scale, word_penalty, acoustic_scale)
     summary = rescore_files(lattice, out, weighting=weighting, batch=batch, **settings)
     _close(summary)
 
 
 def _close(summary: Summary) -> None:
-    from rescorer.pipeline.lattices import UNKNOWN_TO_LM
-    from rescorer.pipeline.rescore import CHANGED, MISFITS, RESCORED, UNKNOWN_WORDS
-
     counts = Counter(summary.counts)
     concatenated = counts[RESCORED] > summary.tasks
     among = f" of {counts[RESCORED]:,} lattices" if concatenated else ""

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
-
-if TYPE_CHECKING:
-    from rescorer.batch.tasks import Batch
-    from rescorer.pipeline.operations import Operation
+lazy from rescorer.batch.tasks import Batch
+lazy from rescorer.formats.utterances import find_lattices
+lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting, process_lattices
+lazy from rescorer.pipeline.operations import Best, Draw, Info, Mbr, NBest, Operation, Oracle, Prune
 
 _STDOUT = "-"
 
@@ -73,8 +73,6 @@ def _run(
     **weighting: Any,
 ) -> None:
     """Without a file to write, print the words if that is the command's job, or else its output."""
-    from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting, process_lattices
-
     if prints_words and not one_best and out and out.lower().endswith((".trn", ".mlf", ".ctm")):
         one_best, out = Path(out), None
     if prints_words and not one_best and out != _STDOUT:
@@ -108,8 +106,6 @@ def best(**shared: Any) -> None:
     \b
         rescore lattice best --lattice lattices/ -s 12 -p -10 --one-best out.mlf
     """
-    from rescorer.pipeline.operations import Best
-
     _run(Best(), prints_words=True, **shared)
 
 
@@ -120,8 +116,6 @@ def mbr(**shared: Any) -> None:
     \b
         rescore lattice mbr --lattice lattices/ --one-best out.ctm --out meshes/
     """
-    from rescorer.pipeline.operations import Mbr
-
     _run(Mbr(), prints_words=True, **shared)
 
 
@@ -141,8 +135,6 @@ def nbest(count: int, **shared: Any) -> None:
     \b
         rescore lattice nbest --lattice in.lat -n 100
     """
-    from rescorer.pipeline.operations import NBest
-
     _run(NBest(count), **shared)
 
 
@@ -153,8 +145,6 @@ def posteriors(**shared: Any) -> None:
     \b
         rescore lattice posteriors --lattice sphinx.lat --lm en-us --out htk.lat
     """
-    from rescorer.pipeline.operations import Operation
-
     _run(Operation(), **shared)
 
 
@@ -181,8 +171,6 @@ def prune(
     \b
         rescore lattice prune --lattice lattices/ --posterior 1e-4 --out pruned/
     """
-    from rescorer.pipeline.operations import Prune
-
     if beam is None and posterior is None and density is None:
         raise click.UsageError("Say how far to prune, with --beam, --posterior or --density.")
     _run(Prune(beam, posterior, density), **shared)
@@ -197,9 +185,6 @@ def oracle(reference: Path, equivalents: tuple[tuple[str, str], ...], **shared: 
     \b
         rescore lattice oracle --lattice lattices/ --ref test.trn -e O OH
     """
-    from rescorer.formats.utterances import find_lattices
-    from rescorer.pipeline.operations import Oracle
-
     names = list(find_lattices(shared["lattice"], shared["script"]))
     _run(Oracle.against(reference, names, equivalents), **shared)
 
@@ -211,8 +196,6 @@ def info(**shared: Any) -> None:
     \b
         rescore lattice info --lattice lattices/
     """
-    from rescorer.pipeline.operations import Info
-
     _run(Info(), **shared)
 
 
@@ -223,6 +206,4 @@ def draw(**shared: Any) -> None:
     \b
         rescore lattice draw --lattice out.lat --out out.svg
     """
-    from rescorer.pipeline.operations import Draw
-
     _run(Draw(), **shared)

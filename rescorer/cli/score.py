@@ -4,10 +4,15 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+lazy import json
 
 import click
 
 from rescorer.cli import options
+lazy from rescorer.evaluation.alignment import Rules
+lazy from rescorer.evaluation.edits import HRESULTS, SCLITE
+lazy from rescorer.pipeline.score import score_files
+lazy from rescorer.report import summary
 
 
 def scoring_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -44,9 +49,6 @@ def scoring_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @click.option("--phones", is_flag=True, help="Read and compare phone labels, not words.")
     @functools.wraps(command)
     def with_rules(equivalents: tuple[tuple[str, str], ...], weights: str, **others: Any) -> Any:
-        from rescorer.evaluation.alignment import Rules
-        from rescorer.evaluation.edits import HRESULTS, SCLITE
-
         rules = Rules(equivalents, SCLITE if weights == "sclite" else HRESULTS)
         return command(rules=rules, **others)
 
@@ -75,11 +77,6 @@ def command(
     Example:
       rescore score --ref test.trn --hyp rescored.mlf --baseline first.mlf -e O OH
     """
-    import json
-
-    from rescorer.pipeline.score import score_files
-    from rescorer.report import summary
-
     if alignments and as_json:
         raise click.UsageError("--alignments is text; leave out it or --json.")
     level: Any = "phone" if phones else "word"

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import count
 
 import click
+lazy from tqdm import tqdm
 
 _MOST_NAMED = 10
 
@@ -35,8 +36,6 @@ def stages(verb: str, total: int) -> Iterator[Callable[[str], None]]:
     if not sys.stderr.isatty():
         yield lambda stage: None
         return
-    from tqdm import tqdm
-
     begun, over = count(), threading.Event()
     with tqdm(total=total, bar_format=verb + " {bar:24} {elapsed}  {desc}", leave=False) as bar:
 

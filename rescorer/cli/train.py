@@ -7,6 +7,9 @@ import click
 
 from rescorer.cli import options
 from rescorer.cli.stages import model_out, report_skipped, scorers_option, stages
+lazy from rescorer.pipeline.model import check_destination, save_model
+lazy from rescorer.pipeline.train import train
+lazy from rescorer.report.summary import some
 
 
 @click.command("train")
@@ -52,10 +55,6 @@ def command(
 
     Then run `rescore tune` on lattices of other speakers.
     """
-    from rescorer.pipeline.model import check_destination, save_model
-    from rescorer.pipeline.train import train
-    from rescorer.report.summary import some
-
     if settings["lattices"] and settings["pairs"]:
         raise click.UsageError("give --lattice or --pairs, not both.")
     check_destination(out)

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from rescorer.cli import options
 from rescorer.cli.stages import model_out, report_skipped, scorers_option, stages
-
-if TYPE_CHECKING:
-    from rescorer.pipeline.tune import Tuning
+lazy from rescorer.pipeline.lattices import Weighting
+lazy from rescorer.pipeline.model import check_destination, save_model
+lazy from rescorer.pipeline.tune import Tuning, tune
+lazy from rescorer.report.summary import interval, verdict
 
 
 @click.command("tune", short_help="Fit a model's weights to your recognizer.")
@@ -49,10 +50,6 @@ def command(
 
     Rescore with the same --lm and scales that you give here.
     """
-    from rescorer.pipeline.lattices import Weighting
-    from rescorer.pipeline.model import check_destination, save_model
-    from rescorer.pipeline.tune import tune
-
     check_destination(out)
     weighting = Weighting(lm, lm_scale, word_penalty, acoustic_scale)
     with stages("Tuning", 3) as announce:
@@ -63,8 +60,6 @@ def command(
 
 
 def _lines(result: Tuning) -> list[str]:
-    from rescorer.report.summary import interval, verdict
-
     before, after = (100 * errors / max(result.words, 1) for errors in result.errors)
     weights, difference = result.model.weights, result.difference
     held_out = "speakers" if result.by_speaker else "utterances, for want of speakers"

@@ -4,15 +4,13 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 from rescorer import __version__
-
-Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 
 def compiled[Loop: Callable[..., Any]](loop: Loop, **options: Any) -> Loop:

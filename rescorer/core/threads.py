@@ -5,13 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np  # noqa: F401  Loads the BLAS library that the controller looks for.
 from threadpoolctl import ThreadpoolController
-
-Result = TypeVar("Result")
-
 
 _lent: ContextVar[int] = ContextVar("lent", default=1)
 

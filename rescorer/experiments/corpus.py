@@ -1,7 +1,7 @@
 """A corpus with timed phones, split by speaker into training, development and test sets."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,7 +47,7 @@ class Corpus:
     dev: Sequence[Labelled]
     test: Sequence[Labelled]
     rate: int
-    scored_as: Mapping[str, str] = field(default_factory=dict)
+    scored_as: Mapping[str, str] = frozendict()
     unaligned: int = 0
 
     def pick(self, recordings: Sequence[Labelled], limit: int) -> list[Picked]:
