@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
@@ -115,7 +114,7 @@ def _close(summary: Summary) -> None:
 def _refuse_own_options(ctx: click.Context) -> None:
     """An option before a subcommand would otherwise be lost without a word."""
     for option in ctx.command.params:
-        typed = ctx.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+        typed = ctx.get_parameter_source(option.name or "") is click.ParameterSource.COMMANDLINE
         if typed and option.expose_value:
             raise click.UsageError(f"put {option.opts[-1]} after `{ctx.invoked_subcommand}`.")
 

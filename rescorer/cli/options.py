@@ -25,8 +25,14 @@ class Finite(click.FloatRange):
             self.fail(f"{value} is not a finite number.", param, ctx)
         return number
 
-    def _describe_range(self) -> str:
-        return "" if self.min is None and self.max is None else super()._describe_range()
+
+class Unbounded(click.ParamType):
+    """Any finite number. Unlike `Finite`, it shows no range in the help."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return Finite().convert(value, param, ctx)
 
 
 lattice = partial(
@@ -117,7 +123,7 @@ word_penalty = partial(
     click.option,
     "-p",
     "--word-penalty",
-    type=Finite(),
+    type=Unbounded(),
     help="Override the log score that each word adds.",
 )
 acoustic_scale = partial(

@@ -1,4 +1,8 @@
-"""Numba compilation, set up the same way for every loop."""
+"""Numba compilation, set up the same way for every loop.
+
+This is the one module that uses Numba's private interfaces. The public `cache=True` loads the whole
+compiler on every start, fails on a full disk, and keeps a loop whose callees have changed.
+"""
 
 import logging
 from collections.abc import Callable
@@ -10,7 +14,7 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-from rescorer import __version__
+from rescorer.core.version import __version__
 
 
 def compiled[Loop: Callable[..., Any]](loop: Loop, **options: Any) -> Loop:

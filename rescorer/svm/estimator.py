@@ -17,9 +17,10 @@ from rescorer.core.arrays import Floats, Ints
 from rescorer.svm.calibration import fit_calibration
 from rescorer.svm.kernels import RBF, Kernel, Polynomial, Sigmoid
 from rescorer.svm.machine import Machine
+from rescorer.svm.mixing import Mixing
 from rescorer.svm.training import train
 
-POSITIVE = Interval(Real, 0, None, closed="neither")
+_POSITIVE = Interval(Real, 0, None, closed="neither")
 _NOTICEABLE = 0.01
 
 
@@ -31,6 +32,26 @@ def _is_calibrated(estimator: KernelClassifier) -> bool:
 
 class Classifier(ClassifierMixin, BaseEstimator):
     """A classifier of float32 rows."""
+
+    # The ranges of every estimator's parameters. scikit-learn has no public way to declare them,
+    # so this class is the one user of its private one.
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "C": [_POSITIVE],
+        "centres": [Interval(Integral, 1, None, closed="left"), None],
+        "class_weight": [StrOptions({"balanced"}), dict, None],
+        "coef0": [Interval(Real, None, None, closed="neither")],
+        "decision_function_shape": [StrOptions({"ovr", "ovo"})],
+        "degree": [Interval(Integral, 0, None, closed="left")],
+        "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="left")],
+        "kernel": [StrOptions({"linear", "poly", "rbf", "sigmoid"}), Kernel],
+        "kernels": [list, tuple, None],
+        "mixing": [Mixing, None],
+        "pairs": ["array-like", None],
+        "random_state": ["random_state"],
+        "rate": [_POSITIVE],
+        "scale": ["boolean"],
+        "tol": [_POSITIVE],
+    }
 
     def _examples(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Ints]:
         """Begin a fit: check everything, and return rows and class numbers."""
@@ -56,14 +77,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
 class KernelClassifier(Classifier):
     """A classifier around one `Machine`, with the kernel parameters of `sklearn.svm.SVC`."""
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "C": [POSITIVE],
-        "kernel": [StrOptions({"linear", "poly", "rbf", "sigmoid"}), Kernel],
-        "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="left")],
-        "degree": [Interval(Integral, 0, None, closed="left")],
-        "coef0": [Interval(Real, None, None, closed="neither")],
-        "tol": [POSITIVE],
-    }
     machine_: Machine
 
     def calibrate(self, X: ArrayLike, y: ArrayLike) -> Self:

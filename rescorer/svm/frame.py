@@ -1,14 +1,12 @@
 """Frame-level one-against-rest SVMs, after Ganapathiraju, Hamaker and Picone."""
 
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
 from threadpoolctl import threadpool_limits
 
 from rescorer.core.arrays import Floats, Ints
@@ -52,13 +50,6 @@ class FrameSVC(KernelClassifier):
     >>> FrameSVC(C=10).fit([[0.0], [1.0], [2.0]], ["f", "s", "z"]).predict([[1.1]]).tolist()
     ['s']
     """
-
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **KernelClassifier._parameter_constraints,
-        "centres": [Interval(Integral, 1, None, closed="left"), None],
-        "scale": ["boolean"],
-        "random_state": ["random_state"],
-    }
 
     def __init__(
         self,

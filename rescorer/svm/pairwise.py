@@ -1,10 +1,9 @@
 """The engine as a scikit-learn estimator."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.class_weight import compute_class_weight
 
 from rescorer.core.arrays import Floats
@@ -27,13 +26,6 @@ class PairwiseSVC(KernelClassifier):
     >>> PairwiseSVC(C=10, gamma=0.5).fit(X, y).predict([[0.5], [8.0]]).tolist()
     ['f', 'z']
     """
-
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **KernelClassifier._parameter_constraints,
-        "class_weight": [StrOptions({"balanced"}), dict, None],
-        "decision_function_shape": [StrOptions({"ovr", "ovo"})],
-        "pairs": ["array-like", None],
-    }
 
     def __init__(
         self,

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +12,7 @@ from rescorer.core.arrays import Bools, Floats
 from rescorer.features.plp import ORDER, SEGMENT_FRAMES
 from rescorer.features.waveform import noise_variances
 from rescorer.svm.coupling import hinge_losses
-from rescorer.svm.estimator import POSITIVE, Classifier
+from rescorer.svm.estimator import Classifier
 from rescorer.svm.kernels import Kernel, Polynomial
 from rescorer.svm.machine import REST
 from rescorer.svm.mixing import WEIGHTS, Mixing, mix
@@ -37,12 +37,6 @@ class PhoneSVC(Classifier):
     >>> PhoneSVC(C=10, silence="sil").fit(X, y).predict(X).tolist()
     ['f', 'sil', 's']
     """
-
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "kernels": [list, tuple, None],
-        "C": [POSITIVE],
-        "silence": "no_validation",
-    }
 
     def __init__(
         self, kernels: Sequence[Kernel] | None = None, *, C: float = 1.0, silence: Any = None
@@ -92,13 +86,6 @@ class CombinedSVC(Classifier):
         rate: the audio's sample rate.
         mixing: the curve λ(σ²), by default the paper's. `refit_mixing` finds a better one.
     """
-
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "rate": [POSITIVE],
-        "C": [POSITIVE],
-        "silence": "no_validation",
-        "mixing": [Mixing, None],
-    }
 
     def __init__(
         self,

@@ -21,6 +21,15 @@ def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
 
+@pytest.mark.parametrize("kind", [PairwiseSVC, FrameSVC, PhoneSVC, CombinedSVC])
+def test_every_parameter_is_checked(kind):
+    """The checks rest on a private interface of scikit-learn."""
+    outside = {"C": 0, "centres": 0, "degree": 1.5, "gamma": -1, "kernel": "cubic", "tol": np.inf}
+    for name in kind().get_params().keys() - {"silence"}:
+        with pytest.raises(ValueError, match=f"'{name}' parameter of {kind.__name__} must be"):
+            kind(**{name: outside.get(name, object())}).fit([[0.0], [1.0]], ["f", "s"])
+
+
 @pytest.mark.parametrize("classes", [2, 5])
 @pytest.mark.parametrize(
     "options",
