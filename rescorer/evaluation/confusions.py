@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,16 @@ from rescorer.core.words import Word
 from rescorer.evaluation.alignment import Alignment
 from rescorer.evaluation.phone_alignment import Pronunciations, align_phones
 from rescorer.evaluation.scoring import score
-from rescorer.formats.pairs import Pair
 
 DEFAULT_PAIRS = 100
+
+
+class Pair(NamedTuple):
+    """Two phones, and how often either was taken for the other."""
+
+    first: str
+    second: str
+    confusions: int = 0
 
 
 @dataclass(frozen=True, eq=False)

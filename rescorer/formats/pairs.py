@@ -2,22 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
 
 from rescorer.core.errors import RescoreError
 from rescorer.core.phones import base_phone
+from rescorer.evaluation.confusions import Pair
 from rescorer.formats.files import PathLike, read_text, write_file
 
 _LINE = re.compile(r"([^\s,]+)[\s,]+([^\s,]+)(?:[\s,]+(\d{1,15}))?")
 _COMMENT = re.compile(r"(^|\s)#.*")
-
-
-class Pair(NamedTuple):
-    """Two phones, and how often either was taken for the other."""
-
-    first: str
-    second: str
-    confusions: int = 0
 
 
 def read_pairs(path: PathLike, phones: Collection[str] | None = None) -> list[Pair]:

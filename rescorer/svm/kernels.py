@@ -6,11 +6,8 @@ to rows, and `gram` takes any selection of prepared rows. Kernels wrap each othe
 >>> kernel = Even(Polynomial(degree=2))
 >>> kernel([[1.0, 0.0]], [[2.0, 0.0], [-2.0, 0.0]]).tolist()
 [[20.0, 20.0]]
->>> kernel_from_json(kernel.to_json()) == kernel
-True
 """
 
-import importlib
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
@@ -23,7 +20,8 @@ from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
 
 _FLOAT32_EXPONENT = 200  # Beyond this gamma ‖x‖², float32 would round K by more than 1e-4.
-_KINDS: dict[str, type[Kernel]] = {}
+#: Every kernel class that has been defined, by name.
+KINDS: dict[str, type[Kernel]] = {}
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Kernel(ABC):
 
     def __init_subclass__(cls) -> None:
         if not cls.__name__.startswith("_"):
-            _KINDS[cls.__name__] = cls
+            KINDS[cls.__name__] = cls
 
     def __call__(self, a: ArrayLike, b: ArrayLike) -> Floats:
         """Return K for every row of `a` (m, d) with every row of `b` (n, d), as (m, n)."""
@@ -58,27 +56,12 @@ class Kernel(ABC):
         """Return the (m, n) Gram matrix of prepared rows, in `out` if that is given."""
 
     def to_json(self) -> dict[str, Any]:
-        """Return plain data from which `kernel_from_json` rebuilds this kernel."""
+        """Return plain data from which `machine.kernel_from_json` rebuilds this kernel."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {"kind": type(self).__name__} | {
             name: value.to_json() if isinstance(value, Kernel) else np.asarray(value).item()
             for name, value in values.items()
         }
-
-
-def kernel_from_json(data: dict[str, Any]) -> Kernel:
-    """Rebuild a kernel from `Kernel.to_json`."""
-    try:
-        if data["kind"] not in _KINDS:
-            importlib.import_module("rescorer.svm.waveform_kernels")
-        values: dict[str, Any] = {
-            name: kernel_from_json(value) if isinstance(value, dict) else value
-            for name, value in data.items()
-            if name != "kind"
-        }
-        return _KINDS[data["kind"]](**values)
-    except KeyError, TypeError:
-        raise RescoreError(f"{data} is no kernel of this version; train the model again") from None
 
 
 def as_rows(x: ArrayLike) -> Floats:

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 from rescorer.core.arrays import Floats, Ints
 from rescorer.core.errors import RescoreError
 from rescorer.core.threads import map_threads
-from rescorer.svm.kernels import Kernel, as_rows, centre, kernel_from_json
+from rescorer.svm.kernels import KINDS, Kernel, as_rows, centre
+lazy from rescorer.svm.waveform_kernels import NormDependent, ShiftInvariant
 
 REST = -1
 """As a pair's second class: every class but the first."""
@@ -228,6 +229,21 @@ class Machine:
     @cached_property
     def _origin(self) -> Floats:
         return centre(self.vectors)
+
+
+def kernel_from_json(data: dict[str, Any]) -> Kernel:
+    """Rebuild a kernel from `Kernel.to_json`. The waveform kernels load only where one is named."""
+    try:
+        name = data["kind"]
+        kind = KINDS.get(name) or {k.__name__: k for k in (NormDependent, ShiftInvariant)}[name]
+        values: dict[str, Any] = {
+            key: kernel_from_json(value) if isinstance(value, dict) else value
+            for key, value in data.items()
+            if key != "kind"
+        }
+        return kind(**values)
+    except KeyError, TypeError:
+        raise RescoreError(f"{data} is no kernel of this version; train the model again") from None
 
 
 def _cuts(labels: Ints) -> list[int]:

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from rescorer.formats.pairs import Pair, read_pairs
+from rescorer.evaluation.confusions import Pair
+from rescorer.formats.pairs import read_pairs
 from rescorer.pipeline import confusions as pipeline
 
 

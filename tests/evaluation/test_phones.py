@@ -2,10 +2,9 @@ import random
 
 from rescorer.core.words import Word
 from rescorer.evaluation.alignment import align
-from rescorer.evaluation.confusions import Confusions, phone_confusions
+from rescorer.evaluation.confusions import Confusions, Pair, phone_confusions
 from rescorer.evaluation.phone_alignment import align_phones
 from rescorer.formats.dictionary import parse_dictionary
-from rescorer.formats.pairs import Pair
 
 DICTIONARY = parse_dictionary(
     """

@@ -2,7 +2,8 @@ import pytest
 
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import fold, is_marker
-from rescorer.formats.pairs import Pair, read_pairs, write_pairs
+from rescorer.evaluation.confusions import Pair
+from rescorer.formats.pairs import read_pairs, write_pairs
 
 
 def test_words_compare_without_case_composition_or_variant():
