@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
-from rescorer.experiments.results import Cell, Table
 from rescorer.formats.audio import Audio, read_audio
+from rescorer.report.printer import Cell, Table
 
 type Labels = NDArray[np.str_]
 type Progress = Callable[[str], Any]

@@ -9,10 +9,10 @@ from rescorer.core.errors import RescoreError
 from rescorer.core.phones import SILENCE, VOWELS
 from rescorer.core.threads import map_threads
 from rescorer.experiments.corpus import Corpus, Labelled, Labels, Progress
-from rescorer.experiments.results import Cell, Table
 from rescorer.features.cepstra import FrontEnd, cepstra
 from rescorer.features.frames import to_frames
 from rescorer.formats.audio import read_audio
+from rescorer.report.printer import Cell, Table
 from rescorer.svm.frame import FrameSVC
 
 _PHONES = 16

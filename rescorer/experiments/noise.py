@@ -11,10 +11,10 @@ from rescorer.core.errors import RescoreError
 from rescorer.core.phones import SILENCE
 from rescorer.core.threads import map_threads
 from rescorer.experiments.corpus import Corpus, Labels, Picked, Progress
-from rescorer.experiments.results import Cell, Table
 from rescorer.features.noise import MAX_SNR_DB, Noise, NoiseSource, add_noise, estimate_noise
 from rescorer.features.plp import centre_frames, cmvn, plp
 from rescorer.features.waveform import noise_variances, waveform_rows
+from rescorer.report.printer import Cell, Table
 from rescorer.svm.mixing import WEIGHTS, Mixing, mix
 from rescorer.svm.phone import PhoneSVC
 from rescorer.svm.waveform_kernels import paper_kernels

@@ -7,7 +7,7 @@ import textwrap
 import numpy as np
 from matplotlib.figure import Figure
 
-from rescorer.experiments.results import Table
+from rescorer.report.printer import Table
 
 _COLOURS = ("#999999", "#56b4e9", "#009e73", "#0072b2", "#e69f00", "#cc79a7", "#000000")
 _MARKERS = "v^<>sDo"

@@ -11,13 +11,13 @@ from rescorer.experiments.frames import frame_experiment
 from rescorer.experiments.noise import noise_experiment
 from rescorer.experiments.plots import draw
 from rescorer.experiments.regions import region_experiment
-from rescorer.experiments.results import Table
 from rescorer.experiments.sources import read_labelled, read_timit, read_transcribed
 from rescorer.experiments.vowels import read_vowels, vowel_experiment
 from rescorer.formats.files import PathLike, write_file
 from rescorer.formats.noises import read_noise
 from rescorer.formats.pairs import read_pairs
 from rescorer.formats.utterances import find_audio
+from rescorer.report.printer import Table
 
 ON_A_CORPUS = ("regions", "frames", "noise")
 RESULTS = "results.md"

@@ -11,8 +11,8 @@ from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 from rescorer.core.arrays import Floats, Ints
 from rescorer.core.errors import RescoreError
 from rescorer.experiments.corpus import Labels, Progress
-from rescorer.experiments.results import Cell, Table
 from rescorer.formats.files import PathLike, read_text
+from rescorer.report.printer import Cell, Table
 from rescorer.svm import FrameSVC, PairwiseSVC
 
 _COST = 10.0

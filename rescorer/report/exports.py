@@ -7,8 +7,9 @@ from typing import Any
 
 from rescorer.evaluation.analysis import Analysis
 from rescorer.evaluation.scoring import total
+from rescorer.report.printer import plain_table
 from rescorer.report.summary import counts_data, format_score, score_data
-from rescorer.report.tables import TITLES, Findings, Row, cell_text, heading
+from rescorer.report.tables import TITLES, Findings, heading
 
 _TEXT_ROWS = 20
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
@@ -24,7 +25,8 @@ def format_text(findings: Findings) -> str:
     for key, rows in findings.tables.items():
         if rows:
             cut = f" ({_TEXT_ROWS} of {len(rows):,})" if len(rows) > _TEXT_ROWS else ""
-            parts.append(f"{TITLES[key]}{cut}\n{_text_table(rows[:_TEXT_ROWS])}")
+            cells = [row.values() for row in rows[:_TEXT_ROWS]]
+            parts.append(f"{TITLES[key]}{cut}\n{plain_table([*map(heading, rows[0])], cells)}")
     return "\n".join(parts)
 
 
@@ -45,15 +47,6 @@ def format_json(findings: Findings) -> str:
     if findings.baseline:
         data["baseline_phones"] = _phone_data(findings.baseline)
     return json.dumps(data | findings.tables, ensure_ascii=False) + "\n"
-
-
-def _text_table(rows: list[Row]) -> str:
-    columns = []
-    for key, value in rows[0].items():
-        texts = [heading(key), *(cell_text(row[key]) for row in rows)]
-        width, pad = max(map(len, texts)), str.ljust if isinstance(value, str) else str.rjust
-        columns.append([pad(text, width) for text in texts])
-    return "".join(f"  {'  '.join(line)}\n" for line in zip(*columns, strict=True))
 
 
 def _inert(value: object) -> object:

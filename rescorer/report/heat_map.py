@@ -11,7 +11,7 @@ from rescorer.evaluation.confusions import Confusions
 _FAINTEST = 0.12
 
 
-class Cell(NamedTuple):
+class HeatCell(NamedTuple):
     """`tone` is "right", "more", "fewer" or "", and `heat`, from 0 to 1, is its strength."""
 
     text: str = ""
@@ -38,7 +38,7 @@ def class_runs(phones: Sequence[str]) -> dict[int, tuple[str, int]]:
 
 def heat_maps(
     phones: Sequence[str], after: Confusions, before: Confusions | None = None
-) -> dict[str, list[list[Cell]]]:
+) -> dict[str, list[list[HeatCell]]]:
     """Return each view's cells, with a row and a column for each phone and for the gap.
 
     The views share one scale, which ends at the commonest substitution. Heat grows as the square
@@ -50,16 +50,16 @@ def heat_maps(
         [1, *(each.count(a, b) for each in systems for a in phones for b in phones if a != b)]
     )
 
-    def cell(said: str | None, heard: str | None, weights: tuple[int, ...]) -> Cell:
+    def cell(said: str | None, heard: str | None, weights: tuple[int, ...]) -> HeatCell:
         counts = [each.count(said, heard) for each in systems]
         if not any(counts):
-            return Cell()
+            return HeatCell()
         title = f"{describe(said, heard)}: " + " → ".join(f"{n:,}" for n in reversed(counts))
         value = sum(weight * count for weight, count in zip(weights, counts, strict=False))
         if said == heard or not value:
-            return Cell(title=title, tone="right" if said == heard else "")
+            return HeatCell(title=title, tone="right" if said == heard else "")
         heat = _FAINTEST + (1 - _FAINTEST) * math.sqrt(min(abs(value) / most, 1))
-        return Cell(_short(abs(value)), title, "more" if value > 0 else "fewer", round(heat, 2))
+        return HeatCell(_short(abs(value)), title, "more" if value > 0 else "fewer", round(heat, 2))
 
     views = {"After": (1, 0), "Before": (0, 1), "Change": (1, -1)} if before else {"After": (1, 0)}
     return {

@@ -12,7 +12,8 @@ from rescorer.evaluation.scoring import total
 from rescorer.report import summary
 from rescorer.report.examples import Clip, Example, Examples
 from rescorer.report.heat_map import class_runs, describe, heat_maps
-from rescorer.report.tables import TITLES, Findings, Row, cell_text, heading
+from rescorer.report.printer import cell_text
+from rescorer.report.tables import TITLES, Findings, Row, heading
 
 #: Given clips, the most wanted first, returns as many as it can as MP3.
 type Recorder = Callable[[Sequence[Clip]], Mapping[Clip, bytes]]

@@ -141,13 +141,6 @@ def heading(key: str) -> str:
     return _HEADINGS.get(key, key)
 
 
-def cell_text(value: str | float) -> str:
-    """Return a cell's text for people."""
-    if isinstance(value, str):
-        return value
-    return f"{value:.1f}" if isinstance(value, float) else f"{value:,}"
-
-
 def _counts(counts: Iterable[int]) -> Row:
     return dict(zip(("count", "baseline"), counts, strict=False))
 

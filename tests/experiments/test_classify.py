@@ -9,10 +9,10 @@ from rescorer.core.phones import CLASSES
 from rescorer.experiments import timit
 from rescorer.experiments.noise import noise_experiment
 from rescorer.experiments.regions import region_experiment
-from rescorer.experiments.results import Table
 from rescorer.experiments.sources import read_labelled, read_timit, read_transcribed
 from rescorer.experiments.vowels import read_vowels, vowel_experiment
-from rescorer.formats.utterances import AudioSource
+from rescorer.formats.utterances import find_audio
+from rescorer.report.printer import Table
 
 VOWELS = "split,speaker,label,x1\ntrain,1,a,0\ntrain,1,b,1\ntrain,2,a,0\ntrain,2,b,1\ntest,3,a,0\n"
 

@@ -1,0 +1,63 @@
+"""Tables with aligned columns, as Markdown or as plain text."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from operator import call
+from typing import Literal
+
+type Cell = str | int | float
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of results. Each row's first cell names it; floats show with `decimals` places.
+
+    A table with a `chart` is also drawn: as a line for each row across the columns, or as bars.
+    """
+
+    name: str
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    decimals: int = 1
+    chart: Literal["lines", "bars"] | None = None
+    unit: str = "Error, %"
+
+    def row(self, name: str) -> list[Cell]:
+        """Return the cells of the first row of that name, less the name."""
+        return next(list(cells) for first, *cells in self.rows if first == name)
+
+    def markdown(self) -> str:
+        """Return the title and the table, with aligned columns."""
+        lines = [list(self.header), *([*map(self._text, row)] for row in self.rows)]
+        lines = _aligned(lines, [k == 0 for k in range(len(self.header))], least=3)
+        first, *others = map(len, lines[0])
+        lines.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in others)])
+        return f"## {self.title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+    def _text(self, cell: Cell) -> str:
+        if isinstance(cell, float):
+            return f"{cell:.{self.decimals}f}" if cell == cell else ""
+        return str(cell).replace("|", r"\|")
+
+
+def plain_table(header: Sequence[str], rows: Sequence[Iterable[Cell]]) -> str:
+    """Return indented columns: those of text to the left, and those of numbers to the right."""
+    lines = [header, *([*map(cell_text, row)] for row in rows)]
+    to_left = [isinstance(cell, str) for cell in rows[0]]
+    return "".join(f"  {'  '.join(line)}\n" for line in _aligned(lines, to_left))
+
+
+def cell_text(value: Cell) -> str:
+    """Return a cell's text for people."""
+    if isinstance(value, str):
+        return value
+    return f"{value:.1f}" if isinstance(value, float) else f"{value:,}"
+
+
+def _aligned(
+    lines: Sequence[Sequence[str]], to_left: Sequence[bool], least: int = 0
+) -> list[list[str]]:
+    widths = [max(least, *map(len, column)) for column in zip(*lines, strict=True)]
+    pads = [str.ljust if left else str.rjust for left in to_left]
+    return [[*map(call, pads, line, widths, strict=True)] for line in lines]
