@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-SILENCE = "sil"
+SILENCE_LABEL = "sil"
 
 _CLASS_MEMBERS = {
     "vowel": "iy ih ix ey eh ae aa ao ah ax ax-h ow uh uw ux er axr ay aw oy",

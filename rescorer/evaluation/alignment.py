@@ -9,7 +9,7 @@ import numpy as np
 
 from rescorer.core.arrays import Ints, offsets_of
 from rescorer.core.words import fold, is_marker, without_variant
-from rescorer.evaluation.edits import GAP, HRESULTS, Sequences, Weights, edit_columns
+from rescorer.evaluation.edits import GAP, HRESULTS, EditCosts, Sequences, edit_columns
 
 IGNORED = "???"
 HIT, SUBSTITUTION, DELETION, INSERTION = range(4)
@@ -24,7 +24,7 @@ class Rules:
     """
 
     equivalences: Sequence[tuple[str, str]] = ()
-    weights: Weights = HRESULTS
+    weights: EditCosts = HRESULTS
 
 
 DEFAULT_RULES = Rules()

@@ -22,7 +22,7 @@ _OTHER_GAP, _PREFERRED_GAP, _DIAGONAL, _STOP = range(4)
 
 
 @dataclass(frozen=True)
-class Weights:
+class EditCosts:
     """Edit costs. A tie goes to the diagonal, then to the gap that `deletion_first` names."""
 
     substitution: int
@@ -36,8 +36,8 @@ class Weights:
         return moves if self.deletion_first else (moves[1], moves[0])
 
 
-HRESULTS = Weights(substitution=10, gap=7, deletion_first=True)
-SCLITE = Weights(substitution=4, gap=3, deletion_first=False)
+HRESULTS = EditCosts(substitution=10, gap=7, deletion_first=True)
+SCLITE = EditCosts(substitution=4, gap=3, deletion_first=False)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Sequences:
 
 
 def edit_columns(
-    references: Sequences, hypotheses: Sequences, weights: Weights, costs: Ints | None = None
+    references: Sequences, hypotheses: Sequences, weights: EditCosts, costs: Ints | None = None
 ) -> tuple[Ints, Ints, Ints]:
     """Align each reference with its hypothesis at the least cost.
 
@@ -100,7 +100,7 @@ def edit_columns(
 
 
 def _fill(
-    reference: Ints, hypothesis: Ints, weights: Weights, costs: Ints | None
+    reference: Ints, hypothesis: Ints, weights: EditCosts, costs: Ints | None
 ) -> tuple[Ints, Ints]:
     """Find the best move into every cell, for a batch of shapes (n, batch) and (m, batch).
 
@@ -145,7 +145,7 @@ def _fill(
     return table, offsets
 
 
-def _trace(table: Ints, offsets: Ints, rows: Ints, columns: Ints, weights: Weights) -> Ints:
+def _trace(table: Ints, offsets: Ints, rows: Ints, columns: Ints, weights: EditCosts) -> Ints:
     """Follow the moves back from each pair's last cell. Paths are rows, led by `_STOP`s."""
     up, back = np.zeros((2, 4), np.int64)
     up[[_DIAGONAL, weights.gap_moves[0]]] = 1

@@ -40,7 +40,7 @@ class Picked(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Corpus:
+class SplitCorpus:
     """Three sets of recordings, to be read at `rate`. A phone counts as its `scored_as`, if any."""
 
     train: Sequence[Labelled]

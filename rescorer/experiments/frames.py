@@ -6,9 +6,9 @@ import numpy as np
 
 from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
-from rescorer.core.phones import SILENCE, VOWELS
+from rescorer.core.phones import SILENCE_LABEL, VOWELS
 from rescorer.core.threads import map_threads
-from rescorer.experiments.corpus import Corpus, Labelled, Labels, Progress
+from rescorer.experiments.corpus import Labelled, Labels, Progress, SplitCorpus
 from rescorer.features.cepstra import FrontEnd, cepstra
 from rescorer.features.frames import to_frames
 from rescorer.formats.audio import read_audio
@@ -21,7 +21,7 @@ _COST = 10.0
 _SETTINGS = ((2, 0.1, 68, 68), (3, 1.0, 64, 66), (5, 10.0, 51, 68))  # Then the paper's errors.
 
 
-def frame_experiment(corpus: Corpus, progress: Progress = str) -> list[Table]:
+def frame_experiment(corpus: SplitCorpus, progress: Progress = str) -> list[Table]:
     """Return the error on single frames of 13 cepstra, by kernel, with 200 centres a phone.
 
     The classes are the 16 commonest of the vowels, /s/, /f/, /l/ and /r/, and in another phone
@@ -29,7 +29,7 @@ def frame_experiment(corpus: Corpus, progress: Progress = str) -> list[Table]:
     """
     progress("training frame-level SVMs")
     x, y = _frames(corpus, corpus.train)
-    names, counts = np.unique(y[y != SILENCE], return_counts=True)
+    names, counts = np.unique(y[y != SILENCE_LABEL], return_counts=True)
     ranked = names[np.argsort(-counts, kind="stable")].tolist()
     papers = [name for name in ranked if name in VOWELS | {"s", "f", "l", "r"}]
     phones = (papers if len(papers) >= _PHONES // 2 else ranked)[:_PHONES]
@@ -55,7 +55,7 @@ def frame_experiment(corpus: Corpus, progress: Progress = str) -> list[Table]:
     return [Table("frames", title, header, rows)]
 
 
-def _frames(corpus: Corpus, recordings: Sequence[Labelled]) -> tuple[Floats, Labels]:
+def _frames(corpus: SplitCorpus, recordings: Sequence[Labelled]) -> tuple[Floats, Labels]:
     front_end = FrontEnd.for_rate(corpus.rate)
 
     def labelled(recording: Labelled) -> tuple[Floats, Labels]:

@@ -8,9 +8,9 @@ import numpy as np
 
 from rescorer.core.arrays import Bools, Floats
 from rescorer.core.errors import RescoreError
-from rescorer.core.phones import SILENCE
+from rescorer.core.phones import SILENCE_LABEL
 from rescorer.core.threads import map_threads
-from rescorer.experiments.corpus import Corpus, Labels, Picked, Progress
+from rescorer.experiments.corpus import Labels, Picked, Progress, SplitCorpus
 from rescorer.features.noise import MAX_SNR_DB, Noise, NoiseSource, add_noise, estimate_noise
 from rescorer.features.plp import centre_frames, cmvn, plp
 from rescorer.features.waveform import noise_variances, waveform_rows
@@ -38,7 +38,7 @@ class _Trial:
 
     def without_silence(self) -> _Trial:
         """Drop the silences, and overrule the SVM that looks for them."""
-        spoken = self.labels != SILENCE
+        spoken = self.labels != SILENCE_LABEL
         decisions = {name: values[spoken] for name, values in self.decisions.items()}
         for values in decisions.values():
             values[:, -1] = -1
@@ -52,13 +52,13 @@ type _Series = Mapping[str, Sequence[_Trial]]
 class _Classifiers:
     """The PLP classifier, and a waveform classifier for each kernel."""
 
-    def __init__(self, corpus: Corpus, segments: int) -> None:
+    def __init__(self, corpus: SplitCorpus, segments: int) -> None:
         training = corpus.pick(corpus.train, segments)
         labels = np.concatenate([picked.labels for picked in training])
-        if len(set(labels) - {SILENCE}) < 2:
+        if len(set(labels) - {SILENCE_LABEL}) < 2:
             raise RescoreError("the training set needs two different phones; give more speech")
         waveform, cepstra = _features(training, corpus.rate, [None] * len(training))
-        self.corpus, self.silence = corpus, SILENCE if SILENCE in labels else None
+        self.corpus, self.silence = corpus, SILENCE_LABEL if SILENCE_LABEL in labels else None
         self.plp = PhoneSVC(silence=self.silence).fit(cepstra, labels)
         self.waveform = {
             name: PhoneSVC([kernel], silence=self.silence).fit(waveform, labels)
@@ -78,7 +78,7 @@ class _Classifiers:
 
 
 def noise_experiment(
-    corpus: Corpus,
+    corpus: SplitCorpus,
     noises: Mapping[str, NoiseSource],
     segments: int = 8000,
     known: bool = False,

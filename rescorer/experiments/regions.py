@@ -12,7 +12,7 @@ from rescorer.core.errors import RescoreError
 from rescorer.core.phones import VOWELS
 from rescorer.core.threads import map_threads
 from rescorer.evaluation.confusions import Confusions
-from rescorer.experiments.corpus import Corpus, Labelled, Labels, Progress
+from rescorer.experiments.corpus import Labelled, Labels, Progress, SplitCorpus
 from rescorer.features.cepstra import FrontEnd
 from rescorer.features.frames import to_frames
 from rescorer.features.recording import Recording
@@ -55,7 +55,7 @@ class Phones:
 
 
 def region_experiment(
-    corpus: Corpus, pairs: Sequence[tuple[str, str]] = (), progress: Progress = str
+    corpus: SplitCorpus, pairs: Sequence[tuple[str, str]] = (), progress: Progress = str
 ) -> list[Table]:
     """Return error by region for the first pair, and with and without context for them all.
 
@@ -95,7 +95,7 @@ def _rng() -> np.random.Generator:
     return np.random.default_rng(0)
 
 
-def corpus_phones(corpus: Corpus) -> Phones:
+def corpus_phones(corpus: SplitCorpus) -> Phones:
     """Measure the phones of all three sets."""
     front_end = FrontEnd.for_rate(corpus.rate)
     everything = [*corpus.train, *corpus.dev, *corpus.test]

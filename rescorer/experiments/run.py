@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rescorer.batch.outputs import output_in, protect_inputs
 from rescorer.core.errors import RescoreError
-from rescorer.experiments.corpus import Corpus, Progress
+from rescorer.experiments.corpus import Progress, SplitCorpus
 from rescorer.experiments.frames import frame_experiment
 from rescorer.experiments.noise import noise_experiment
 from rescorer.experiments.plots import draw
@@ -105,7 +105,7 @@ def _chosen(inputs: Inputs, experiments: Sequence[str]) -> set[str]:
     return set(experiments) or possible
 
 
-def _corpus(inputs: Inputs) -> Corpus:
+def _corpus(inputs: Inputs) -> SplitCorpus:
     audio, phones, words = inputs.audio, inputs.phones, inputs.reference
     if inputs.timit and not (audio or phones or words):
         return read_timit(inputs.timit)

@@ -1,4 +1,4 @@
-"""Reading a `Corpus`: from a TIMIT tree, from phone labels, or from words that we align."""
+"""Reading a `SplitCorpus`: from a TIMIT tree, from phone labels, or from words that we align."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from rescorer.core.errors import RescoreError
-from rescorer.core.phones import SILENCE, base_phone, is_silence
+from rescorer.core.phones import SILENCE_LABEL, base_phone, is_silence
 from rescorer.core.words import Word, is_marker
 from rescorer.experiments import timit
-from rescorer.experiments.corpus import Corpus, Labelled, hold_out
+from rescorer.experiments.corpus import Labelled, SplitCorpus, hold_out
 from rescorer.features.cepstra import RATES
 from rescorer.features.frames import to_seconds
 from rescorer.formats.audio import SPAN_SLACK, audio_info
@@ -22,7 +22,7 @@ from rescorer.hmm.forced import UNKNOWN
 from rescorer.training.corpus import align_corpus, load_corpus, train_aligner
 
 
-def read_timit(folder: PathLike) -> Corpus:
+def read_timit(folder: PathLike) -> SplitCorpus:
     """Read the SI and SX sentences, with folded labels.
 
     The test set is the core test set. A tree without it has training speakers held out instead.
@@ -47,7 +47,7 @@ def read_timit(folder: PathLike) -> Corpus:
 
 def read_labelled(
     utterances: Mapping[str, Utterance], phones: PathLike, speakers: PathLike | None = None
-) -> Corpus:
+) -> SplitCorpus:
     """Read timed phone labels: an MLF, a CTM, or a folder of label files."""
     labels = read_transcripts(phones, utterances, level="phone")
     return _corpus(utterances, _with_audio(labels, utterances, phones), speakers, phones)
@@ -58,7 +58,7 @@ def read_transcribed(
     reference: PathLike,
     dictionary: PathLike,
     speakers: PathLike | None = None,
-) -> Corpus:
+) -> SplitCorpus:
     """Find the phones by forced alignment, with phone HMMs that are trained on this corpus.
 
     Unknown words and utterances that cannot be aligned are left out.
@@ -94,7 +94,7 @@ def _corpus(
     labels: Transcripts,
     speakers: PathLike | None,
     source: PathLike,
-) -> Corpus:
+) -> SplitCorpus:
     who = find_speakers([utterances[name] for name in labels], speakers).by_name
     return _split(_recordings(utterances, labels, who, source))
 
@@ -129,12 +129,12 @@ def _recordings(
 
 
 def _class_of(label: str) -> str:
-    return SILENCE if is_silence(label) or is_marker(label) else base_phone(label)
+    return SILENCE_LABEL if is_silence(label) or is_marker(label) else base_phone(label)
 
 
-def _split(recordings: Sequence[Labelled], test: Sequence[Labelled] = ()) -> Corpus:
+def _split(recordings: Sequence[Labelled], test: Sequence[Labelled] = ()) -> SplitCorpus:
     if not test:
         recordings, test = hold_out(recordings)
     train, dev = hold_out(recordings)
     lowest = min(audio_info(each.audio).rate for each in (*recordings, *test))
-    return Corpus(train, dev, test, max(r for r in RATES if r <= max(lowest, min(RATES))))
+    return SplitCorpus(train, dev, test, max(r for r in RATES if r <= max(lowest, min(RATES))))

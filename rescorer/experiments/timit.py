@@ -1,6 +1,6 @@
 """TIMIT's conventions: Lee and Hon's folding of its 61 labels, and the core test set."""
 
-from rescorer.core.phones import SILENCE
+from rescorer.core.phones import SILENCE_LABEL
 
 _SILENCES = "h# pau epi bcl dcl gcl pcl tcl kcl"
 _CORE_TEST = """
@@ -18,7 +18,7 @@ FOLDED = {
     "hv": "hh",
     "nx": "n",
     "ux": "uw",
-    **dict.fromkeys(_SILENCES.split(), SILENCE),
+    **dict.fromkeys(_SILENCES.split(), SILENCE_LABEL),
 }
 """To the 48 classes, whose four silences (sil, cl, vcl, epi) are one: 44 phones and silence."""
 SCORED_AS = {"ao": "aa", "ax": "ah", "el": "l", "en": "n", "ix": "ih", "zh": "sh"}

@@ -9,7 +9,7 @@ from operator import attrgetter
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import Word
 from rescorer.formats.files import PathLike
-from rescorer.formats.mlf import Entry
+from rescorer.formats.mlf import TranscriptEntry
 from rescorer.formats.names import utterance_name
 
 _LINE = re.compile(r"\S+\s+\S+\s+\d*\.\d+\s+\d*\.\d+\s+\S+(\s+\S+)?")
@@ -21,7 +21,7 @@ def is_ctm(lines: Sequence[str]) -> bool:
     return 2 * sum(1 for line in lines if _LINE.fullmatch(line)) > len(lines)
 
 
-def parse_ctm(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[Entry]:
+def parse_ctm(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[TranscriptEntry]:
     """Read numbered lines. A recording with channels A and B gives `name-A` and `name-B`."""
     channels: dict[tuple[str, str], list[Word]] = {}
     for number, line in lines:
@@ -46,7 +46,9 @@ def parse_ctm(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[Entr
     uses = Counter(name for name, _ in channels)
     for (name, channel), words in channels.items():
         suffix = f"-{channel}" if uses[name] > 1 else ""
-        yield Entry(utterance_name(name) + suffix, sorted(words, key=attrgetter("start")), path)
+        yield TranscriptEntry(
+            utterance_name(name) + suffix, sorted(words, key=attrgetter("start")), path
+        )
 
 
 def format_ctm(name: str, words: Iterable[Word]) -> str:

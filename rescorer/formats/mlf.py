@@ -26,7 +26,7 @@ _NEXT_PATTERN = re.compile(r"""^(["']).*\.(lab|rec)\1$""", re.MULTILINE)
 _FOLDER_SIGN = re.compile(r"\\(?![0-3][0-7]{2}|[\\\"' ])")
 
 
-class Entry(NamedTuple):
+class TranscriptEntry(NamedTuple):
     """An utterance's words, and where they were read. In an MLF, the name may hold wildcards."""
 
     name: str
@@ -35,7 +35,7 @@ class Entry(NamedTuple):
     line: int | None = None
 
 
-def parse_mlf(text: str, level: Level, path: PathLike) -> Iterator[Entry]:
+def parse_mlf(text: str, level: Level, path: PathLike) -> Iterator[TranscriptEntry]:
     """Yield the entries of a master label file, and the label files of those that redirect."""
     lines = [line.strip() for line in text.splitlines()]
     number = 0
@@ -54,16 +54,16 @@ def parse_mlf(text: str, level: Level, path: PathLike) -> Iterator[Entry]:
             continue
         body = lines[number : _entry_end(lines, number, path)]
         words = parse_labels(body, level, path, number + 1)
-        yield Entry(utterance_name(_ENDING.sub("", pattern)), words, path, number)
+        yield TranscriptEntry(utterance_name(_ENDING.sub("", pattern)), words, path, number)
         number += len(body) + 1
 
 
-def read_label_file(path: Path, level: Level) -> Entry:
+def read_label_file(path: Path, level: Level) -> TranscriptEntry:
     """Read a file that holds one utterance. TIMIT's count samples, and HTK's count 100 ns."""
     ticks = TIMIT_TICKS if path.suffix.lower() in TIMIT_ENDINGS else HTK_TICKS
     lines = [line for line in read_text(path).splitlines() if line != "."]
     words = parse_labels(lines, level, path, ticks=ticks)
-    return Entry(utterance_name(path.absolute().with_suffix("")), words, path)
+    return TranscriptEntry(utterance_name(path.absolute().with_suffix("")), words, path)
 
 
 def format_entry(name: str, words: Iterable[Word]) -> str:
@@ -104,7 +104,7 @@ def _entry_end(lines: list[str], first: int, path: PathLike) -> int:
 
 def _redirected(
     pattern: str, arrow: str, folder: str, level: Level, path: PathLike, number: int
-) -> Iterator[Entry]:
+) -> Iterator[TranscriptEntry]:
     """`->` looks in a folder, and `=>` below it too. It counts from here, else from the MLF."""
     wanted = wildcard(pattern.rpartition("/")[2])
     try:

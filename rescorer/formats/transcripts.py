@@ -14,7 +14,7 @@ from rescorer.formats import ctm, mlf, trn
 from rescorer.formats.files import STANDARD_STREAM, PathLike, read_text, write_file
 from rescorer.formats.folders import walk
 from rescorer.formats.labels import Level
-from rescorer.formats.mlf import Entry
+from rescorer.formats.mlf import TranscriptEntry
 
 type Transcripts = dict[str, list[Word]]
 
@@ -104,7 +104,7 @@ def _ending(path: PathLike) -> str:
     return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
 
 
-def _entries(path: PathLike, level: Level) -> Iterable[Entry]:
+def _entries(path: PathLike, level: Level) -> Iterable[TranscriptEntry]:
     text, ending = read_text(path), _ending(path)
     if "\0" in text:
         raise RescoreError("is binary data or UTF-16; save the transcripts as UTF-8 text", path)
@@ -124,7 +124,7 @@ def _entries(path: PathLike, level: Level) -> Iterable[Entry]:
     return trn.parse_keyed(lines, path)
 
 
-def _folder_entries(folder: Path, level: Level, recognised: bool) -> Iterator[Entry]:
+def _folder_entries(folder: Path, level: Level, recognised: bool) -> Iterator[TranscriptEntry]:
     if (folder / "text").is_file():
         yield from _entries(folder / "text", level)
         return
@@ -142,8 +142,8 @@ def _folder_entries(folder: Path, level: Level, recognised: bool) -> Iterator[En
     )
 
 
-def _distinct(entries: Iterable[Entry]) -> dict[str, Entry]:
-    found: dict[str, Entry] = {}
+def _distinct(entries: Iterable[TranscriptEntry]) -> dict[str, TranscriptEntry]:
+    found: dict[str, TranscriptEntry] = {}
     for entry in entries:
         first = found.setdefault(entry.name, entry)
         if first is not entry and first.words != entry.words:
@@ -157,7 +157,7 @@ def _distinct(entries: Iterable[Entry]) -> dict[str, Entry]:
     return found
 
 
-def _named(entries: dict[str, Entry], names: Collection[str] | None) -> Transcripts:
+def _named(entries: dict[str, TranscriptEntry], names: Collection[str] | None) -> Transcripts:
     """Key the words by utterance. As in HTK, the first entry that matches a name wins."""
     wanted = dict.fromkeys(() if names is None else names)
     unmatched = {_loosely(name): name for name in wanted if name not in entries}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import Word, bare_word
 from rescorer.formats.files import PathLike
-from rescorer.formats.mlf import Entry
+from rescorer.formats.mlf import TranscriptEntry
 from rescorer.formats.names import utterance_name
 
 _SCORED = re.compile(r"(.*\S)\s+(-?\d+)")
@@ -23,7 +23,7 @@ def is_trn(lines: Sequence[str]) -> bool:
     return 2 * sum(named) >= len(lines)
 
 
-def parse_trn(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[Entry]:
+def parse_trn(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[TranscriptEntry]:
     """Read numbered lines of `words (name)`. A Sphinx decoder adds its score to the name."""
     rows = []
     for number, line in lines:
@@ -42,15 +42,15 @@ def parse_trn(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[Entr
     scored = scored and any(name.split()[-1].startswith("-") for _, _, name in rows)
     for number, text, name in rows:
         name = name.rsplit(maxsplit=1)[0] if scored else name
-        yield Entry(utterance_name(name), _words(text), path, number)
+        yield TranscriptEntry(utterance_name(name), _words(text), path, number)
 
 
-def parse_keyed(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[Entry]:
+def parse_keyed(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[TranscriptEntry]:
     """Read numbered lines of `name words`: Kaldi's `text`, or LibriSpeech's `.trans.txt`."""
     for number, line in lines:
         if not line.startswith("#"):
             name, *text = line.split(maxsplit=1)
-            yield Entry(utterance_name(name), _words("".join(text)), path, number)
+            yield TranscriptEntry(utterance_name(name), _words("".join(text)), path, number)
 
 
 def format_trn(name: str, words: Iterable[Word]) -> str:

@@ -16,14 +16,16 @@ _SILENT, _FOREIGN = -1, -2
 
 
 @dataclass(frozen=True, eq=False)
-class Oracle:
+class OraclePath:
     """A path's arcs, and the substitutions, insertions and deletions that it needs in all."""
 
     path: Ints
     errors: int
 
 
-def oracle(lattice: Lattice, reference: Sequence[str], key: Callable[[str], str] = fold) -> Oracle:
+def oracle(
+    lattice: Lattice, reference: Sequence[str], key: Callable[[str], str] = fold
+) -> OraclePath:
     """Find a path at the least edit distance from `reference`.
 
     Words match if their `key` does. Markers, and words whose key is empty, count as nothing.
@@ -40,7 +42,7 @@ def oracle(lattice: Lattice, reference: Sequence[str], key: Callable[[str], str]
     wanted = np.array([codes[word] for word in keys], np.int32)
     costs = _costs(lattice.source, lattice.target, token, wanted, lattice.n_nodes)
     path = _trace(lattice.source, lattice.target, token, wanted, costs)
-    return Oracle(path, int(costs[-1, -1]))
+    return OraclePath(path, int(costs[-1, -1]))
 
 
 @compiled

@@ -34,7 +34,7 @@ class Token(NamedTuple):
     is_focus: bool = False
 
 
-class Example(NamedTuple):
+class Excerpt(NamedTuple):
     """Some words of the utterance `clip.name`."""
 
     tokens: list[Token]
@@ -50,11 +50,11 @@ class Examples:
         self._word_errors = error_columns(self._words)
         self._phone_errors = error_columns(self._phones.alignment)
 
-    def of_words(self, error: Confusion) -> list[Example]:
+    def of_words(self, error: Confusion) -> list[Excerpt]:
         """Return a few instances of a word error."""
         return [self._around([column]) for column in _spread(self._word_errors.get(error, ()))]
 
-    def of_phones(self, error: Confusion) -> list[Example]:
+    def of_phones(self, error: Confusion) -> list[Excerpt]:
         """Return a few instances of a phone error, as the words that hold it."""
         origins = dict.fromkeys(
             frozenset((self._phones.said_in[column], self._phones.heard_in[column])) - {GAP}
@@ -62,14 +62,14 @@ class Examples:
         )
         return [self._around(sorted(columns)) for columns in origins]
 
-    def of_utterance(self, place: int) -> Example:
+    def of_utterance(self, place: int) -> Excerpt:
         """Return an utterance, without its long stretches of right words."""
         columns = np.arange(*self._words.bounds[place : place + 2])
         if len(columns) > _SHORT_WORDS and (self._words.edits[columns] != HIT).any():
             wrong = columns[self._words.edits[columns] != HIT]
             near = wrong[:, None] + np.arange(-_CONTEXT_WORDS, _CONTEXT_WORDS + 1)
             columns = np.intersect1d(columns, near)
-        return Example(self._tokens(place, columns[:_MAX_WORDS]), Clip(self._score.names[place]))
+        return Excerpt(self._tokens(place, columns[:_MAX_WORDS]), Clip(self._score.names[place]))
 
     def _clearest(self, columns: list[int]) -> Sequence[int]:
         """An error between two right phones shows a confusion best."""
@@ -78,12 +78,12 @@ class Examples:
         order = np.argsort(noise, kind="stable")[: max(_EXAMPLES, np.sum(noise == 0))]
         return _spread([columns[k] for k in order])
 
-    def _around(self, focus: Sequence[int]) -> Example:
+    def _around(self, focus: Sequence[int]) -> Excerpt:
         place = int(self._words.owners[focus[0]])
         first, last = self._words.bounds[place : place + 2]
         low, high = max(first, focus[0] - _CONTEXT_WORDS), min(last, focus[-1] + _CONTEXT_WORDS + 1)
         tokens = self._tokens(place, np.arange(low, high)[:_MAX_WORDS], focus)
-        return Example(tokens, self._clip(place, focus))
+        return Excerpt(tokens, self._clip(place, focus))
 
     def _tokens(self, place: int, columns: Ints, focus: Sequence[int] = ()) -> list[Token]:
         words, tokens = self._words, []

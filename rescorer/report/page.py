@@ -10,7 +10,7 @@ import numpy as np
 from rescorer.evaluation.analysis import Confusion
 from rescorer.evaluation.scoring import total
 from rescorer.report import summary
-from rescorer.report.examples import Clip, Example, Examples
+from rescorer.report.examples import Clip, Examples, Excerpt
 from rescorer.report.heat_map import class_runs, describe, heat_maps
 from rescorer.report.printer import cell_text
 from rescorer.report.tables import TITLES, Findings, Row, heading
@@ -29,7 +29,7 @@ class Card(NamedTuple):
     key: str
     title: str
     counts: list[int]
-    examples: list[list[Example]]
+    examples: list[list[Excerpt]]
 
 
 def format_page(
@@ -82,7 +82,7 @@ def _counts(row: Row) -> list[int]:
 
 
 def _cards(
-    prefix: str, rows: Sequence[Row], finders: Sequence[Callable[[Confusion], list[Example]]]
+    prefix: str, rows: Sequence[Row], finders: Sequence[Callable[[Confusion], list[Excerpt]]]
 ) -> dict[Confusion, Card]:
     cards = {}
     for number, row in enumerate(rows):
