@@ -34,32 +34,32 @@ def run_on_cluster(
         problem = f"no Dask scheduler answers ({error}); check the address"
         raise RescoreError(problem, address) from None
 
-    # As a task's result, the setup travels to each worker once, and outlives any one of them.
+    # As a task's result, the setup is sent to each worker once, and outlives any one of them.
     job = client.submit(_labelled, _portable(setup), pure=False)
 
     def run(indices: Sequence[int], size: int) -> Generator[tuple[int, Result], None, list[int]]:
-        """Run tasks in chunks, and return those that the scheduler blames for dead workers."""
+        """Run tasks in chunks, and return those whose workers died."""
         chunks = [indices[first : first + size] for first in range(0, len(indices), size)]
         loads = [_portable([_anchored(tasks[index]) for index in chunk]) for chunk in chunks]
         held = dict(zip(client.map(_run_chunk, loads, job=job, pure=False), chunks, strict=True))
-        suspects: list[int] = []
+        killed: list[int] = []
         for future in distributed.as_completed(list(held), loop=client.loop):
             chunk = held.pop(future)
             try:
                 yield from zip(chunk, future.result(), strict=True)
             except distributed.KilledWorker:
-                suspects += chunk
+                killed += chunk
             except (distributed.CancelledError, OSError, ImportError) as error:
-                problem = f"the cluster failed ({error!r}); mend it, and run again to resume"
+                problem = f"the cluster failed ({error!r}); fix it, and run again to resume"
                 raise RescoreError(problem, address) from None
-        return suspects
+        return killed
 
     with client:
         size = min(1 + len(tasks) // _CHUNKS, _MAX_CHUNK)
-        suspects = yield from run(range(len(tasks)), size)
+        killed = yield from run(range(len(tasks)), size)
         if size > 1:
-            suspects = yield from run(suspects, 1)
-        for index in suspects:  # All that waited on a dying worker were blamed: try each alone.
+            killed = yield from run(killed, 1)
+        for index in killed:  # All that waited on a dying worker failed with it: try each alone.
             if (yield from run([index], 1)):
                 yield index, lost()
 

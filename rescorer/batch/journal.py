@@ -87,7 +87,7 @@ class Journal:
             with self._path.open("ab") as stream:
                 stream.write(line)
         except OSError as error:
-            problem = f"cannot be written: {error.strerror}; mend that, and run again to resume"
+            problem = f"cannot be written: {error.strerror}; fix that, and run again to resume"
             raise RescoreError(problem, self._folder) from None
 
     def discard(self) -> None:

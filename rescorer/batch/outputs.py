@@ -13,7 +13,7 @@ _UNSAFE = re.compile(r"^\.|[/\\:\x00-\x1f]")
 
 
 def output_in(folder: Path, name: str, ending: str) -> Path:
-    """Return an utterance's file. Its name may come from a stranger's file, so it is no path.
+    """Return an utterance's file. Its name may come from an untrusted file, so it is no path.
 
     >>> output_in(Path("out"), "../a", ".lat").as_posix()
     'out/%2E.%2Fa.lat'

@@ -66,7 +66,7 @@ def run_batch(
                     error = error or str(fault)
             if error is not None:
                 failures.append(error if task.name in error else f"{task.name}: {error}")
-                progress.say(f"Error: {failures[-1]}")
+                progress.write(f"Error: {failures[-1]}")
             counts.update(result.counts)
             if receive is not None:
                 receive(task, result)
@@ -128,7 +128,7 @@ class _Progress:
 
             self._bar = Bar(total=total, unit="utt", miniters=1, leave=False, dynamic_ncols=True)
 
-    def say(self, line: str) -> None:
+    def write(self, line: str) -> None:
         if self._bar is not None:
             self._bar.write(line, file=sys.stderr)
         elif self._verbose:

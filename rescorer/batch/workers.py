@@ -1,6 +1,6 @@
 """Tasks on this machine: in this process, or in a pool of them that outlives its workers.
 
-The standard pools either hang or give up when a worker is killed, and cannot say which task it
+The standard pools either hang or give up when a worker is killed, and cannot report which task it
 held. This one knows, because each worker has a pipe of its own.
 """
 
@@ -24,15 +24,15 @@ from rescorer.batch.tasks import Result, Setup, Task, Worker, attempt, lost
 from rescorer.core.errors import RescoreError
 
 MAX_DEATHS = 3
-_HOPELESS_DEATHS = 10
-_CHUNK_SECONDS = 0.05  # Quick tasks travel together, so that messages cost next to nothing.
+_MAX_STARTUP_DEATHS = 10
+_CHUNK_SECONDS = 0.05  # Quick tasks are sent together, so that messages cost next to nothing.
 _MAX_CHUNK = 64
 _GRACE_SECONDS = 1.0
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS")
 
 
 def hold_to_one_thread() -> None:
-    """Keep a worker's BLAS from fighting other workers, also where it is loaded later."""
+    """Keep a worker's BLAS from competing with other workers, also where it is loaded later."""
     os.environ.update({f"{library}_NUM_THREADS": "1" for library in _THREAD_VARIABLES})
     threadpool_limits(1)
 
@@ -42,13 +42,13 @@ def run_locally(
 ) -> Generator[tuple[int, Result]]:
     """Yield (index, result) as tasks finish. A lone task keeps all threads, unless `jobs` is 1."""
     is_serial = jobs == 1 or len(tasks) == 1
-    recipe = b"" if is_serial else pickle.dumps(setup)  # Before it takes on what it loads.
+    pickled_setup = b"" if is_serial else pickle.dumps(setup)  # Before it loads anything.
     worker = setup()
     with threadpool_limits(1) if jobs == 1 or len(tasks) > 1 else nullcontext():
         if is_serial:
             yield from enumerate(attempt(worker, task) for task in tasks)
             return
-        pool = _Pool(recipe, worker, tasks, min(jobs, len(tasks)))
+        pool = _Pool(pickled_setup, worker, tasks, min(jobs, len(tasks)))
         try:
             yield from pool.results()
         finally:
@@ -57,9 +57,14 @@ def run_locally(
 
 class _Pool:
     def __init__(
-        self, recipe: bytes, worker: Worker, tasks: Sequence[Task[Any]], size: int
+        self, pickled_setup: bytes, worker: Worker, tasks: Sequence[Task[Any]], size: int
     ) -> None:
-        self._recipe, self._worker, self._tasks, self._size = recipe, worker, tasks, size
+        self._pickled_setup, self._worker, self._tasks, self._size = (
+            pickled_setup,
+            worker,
+            tasks,
+            size,
+        )
         self._waiting = deque(range(len(tasks)))
         self._deaths: Counter[int] = Counter()
         self._chunk, self._any_answered = 1, False
@@ -93,7 +98,7 @@ class _Pool:
             inherited = theirs, self._worker, [ours, *self._processes]
             process = multiprocessing.get_context("fork").Process(target=_forked, args=inherited)
         else:
-            fresh = theirs, self._recipe
+            fresh = theirs, self._pickled_setup
             process = multiprocessing.get_context("spawn").Process(target=_spawned, args=fresh)
         process.daemon = True
         process.start()
@@ -102,7 +107,7 @@ class _Pool:
         return ours
 
     def _assign(self, pipe: Connection) -> None:
-        """A task that has seen a worker die travels alone, so that only the guilty one fails."""
+        """A task whose worker has died is sent alone, so that only the cause of it fails."""
         fair_share = max(1, len(self._waiting) // (2 * self._size))
         count = 1 if self._waiting[0] in self._deaths else min(self._chunk, fair_share)
         self._held[pipe] = [self._waiting.popleft() for _ in range(count)]
@@ -117,7 +122,7 @@ class _Pool:
             pipe.close()
             self._processes.pop(pipe).join()
             self._deaths.update(held)
-            if not self._any_answered and self._deaths.total() > _HOPELESS_DEATHS * self._size:
+            if not self._any_answered and self._deaths.total() > _MAX_STARTUP_DEATHS * self._size:
                 raise RescoreError(
                     "every worker dies before its first result; use --jobs 1 to see why, or in a"
                     ' script, start the batch under `if __name__ == "__main__":`'
@@ -138,9 +143,9 @@ def _forked(pipe: Connection, worker: Worker, parents_ends: list[Connection]) ->
     _serve(pipe, worker)
 
 
-def _spawned(pipe: Connection, recipe: bytes) -> None:
+def _spawned(pipe: Connection, pickled_setup: bytes) -> None:
     hold_to_one_thread()
-    _serve(pipe, pickle.loads(recipe)())
+    _serve(pipe, pickle.loads(pickled_setup)())
 
 
 def _serve(pipe: Connection, worker: Worker) -> None:

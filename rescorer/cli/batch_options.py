@@ -59,7 +59,7 @@ def batch_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def close_batch(summary: Summary, verb: str, *details: str, unit: str = "utterance") -> None:
     """Print a line such as "Rescored 130 utterances in 2.1 s", and exit with 1 after a failure.
 
-    A lone task closes in silence, unless it has succeeded and there are details to tell.
+    A lone task prints nothing, unless it has succeeded and there are details.
     """
     failed = len(summary.failures)
     if summary.tasks != 1 or (details and not failed):

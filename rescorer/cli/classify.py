@@ -50,7 +50,7 @@ lazy from rescorer.experiments.run import Inputs, classify
 @click.option(
     "--known-noise",
     is_flag=True,
-    help="Tell the classifiers the noise's level and spectrum, as the paper does.",
+    help="Give the classifiers the noise's level and spectrum, as the paper does.",
 )
 @click.option(
     "--segments",

@@ -60,7 +60,7 @@ def _apply(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
             if not isinstance(settings, dict):
                 break
             for key, value in settings.items():
-                if (option := options.get(_spelling(key))) and not isinstance(value, dict):
+                if (option := options.get(_option_name(key))) and not isinstance(value, dict):
                     defaults[option.name or ""] = _as_arguments(value, option)
     ctx.default_map = defaults
 
@@ -88,7 +88,7 @@ def _check(table: dict[str, Any], command: click.Command, ctx: click.Context, pa
     for key, value in table.items():
         is_table = isinstance(value, dict)
         known = subcommands if is_table else options
-        if (name := key if is_table else _spelling(key)) not in known:
+        if (name := key if is_table else _option_name(key)) not in known:
             close = difflib.get_close_matches(name.lower(), known, n=1)
             remedy = f"did you mean {close[0]}?" if close else "see --help for the names"
             raise RescoreError(f"unknown {'table' if is_table else 'key'} {key!r}; {remedy}", path)
@@ -121,7 +121,7 @@ def _as_arguments(value: Any, option: click.Option) -> Any:
     return text(value, option.multiple + (option.nargs > 1))
 
 
-def _spelling(key: str) -> str:
+def _option_name(key: str) -> str:
     return key.replace("_", "-")
 
 

@@ -50,7 +50,7 @@ def command(
     """Report which phones and words get confused.
 
     The HTML page is one file, with a heat map, ranked pairs, errors by context and speaker, and
-    examples to read and hear. With --baseline it shows before against after.
+    examples with audio clips. With --baseline it shows before against after.
 
     \b
     Example:

@@ -38,7 +38,7 @@ _POSITIVE = options.Finite(min=0, min_open=True)
     "--grammar",
     type=options.PATH,
     metavar="FILE",
-    help="What may be said: an HParse or JSGF grammar, or an HTK word network.",
+    help="The allowed word strings: an HParse or JSGF grammar, or an HTK word network.",
 )
 @click.option("--word-loop", is_flag=True, help="Allow the dictionary's words in any order.")
 @click.option("--phone-loop", is_flag=True, help="Recognize phones, with a bigram.")

@@ -29,7 +29,7 @@ def command() -> None:
 
 
 def _subcommand(out: str) -> Callable[[Callable[..., None]], click.Command]:
-    """Add a command with the options that all of them have. `out` says what `--out` receives."""
+    """Add a command with the options that all of them have. `out` is the help of `--out`."""
     shared = (
         options.lattice(),
         options.script(),
@@ -172,7 +172,7 @@ def prune(
         rescore lattice prune --lattice lattices/ --posterior 1e-4 --out pruned/
     """
     if beam is None and posterior is None and density is None:
-        raise click.UsageError("Say how far to prune, with --beam, --posterior or --density.")
+        raise click.UsageError("Give a limit to prune to: --beam, --posterior or --density.")
     _run(Prune(beam, posterior, density), **shared)
 
 

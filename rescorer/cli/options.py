@@ -78,7 +78,7 @@ reference = partial(
     "reference",
     type=PATH,
     metavar="FILE|DIR",
-    help="What was said: MLF, trn, Sphinx or Kaldi text, or a LibriSpeech or TIMIT tree.",
+    help="The reference: MLF, trn, Sphinx or Kaldi text, or a LibriSpeech or TIMIT tree.",
 )
 dictionary = partial(
     click.option,

@@ -16,7 +16,7 @@ lazy from rescorer.report import summary
 
 
 def scoring_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options that say what is scored and how. Some reach the command as `rules`."""
+    """Add the options that set what is scored and how. Some reach the command as `rules`."""
 
     @options.reference(required=True)
     @click.option(
@@ -25,7 +25,7 @@ def scoring_options(command: Callable[..., Any]) -> Callable[..., Any]:
         type=options.PATH,
         metavar="FILE|DIR",
         required=True,
-        help="What was recognised, in any format of --ref, or as CTM.",
+        help="The hypotheses, in any format of --ref, or as CTM.",
     )
     @click.option(
         "--baseline",

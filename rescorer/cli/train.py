@@ -71,9 +71,9 @@ def command(
         lines.append("Found no speakers to hold out, so held out utterances; see --speakers.")
     if not result.model.weights.scorers:
         lines.append("No scorer has a weight yet, so run `rescore tune` before rescoring.")
-    voices = f" of {result.speakers:,} speakers" if result.speakers else ""
+    speakers = f" of {result.speakers:,} speakers" if result.speakers else ""
     lines.append(
-        f"Trained {', '.join(result.model.scorers)} on {result.utterances:,} utterances{voices} "
+        f"Trained {', '.join(result.model.scorers)} on {result.utterances:,} utterances{speakers} "
         f"({result.seconds / 60:.1f} min) and {len(result.model.pairs)} pairs; wrote {out}."
     )
     click.echo("\n".join(lines), err=True)

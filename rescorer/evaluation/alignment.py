@@ -121,7 +121,7 @@ class Alignment:
         """Return one pair's (reference, hypothesis) labels, with None in a gap."""
         span = slice(self.bounds[pair], self.bounds[pair + 1])
         codes = zip(self.reference[span].tolist(), self.hypothesis[span].tolist(), strict=True)
-        return [(self.label(said), self.label(heard)) for said, heard in codes]
+        return [(self.label(ref), self.label(hyp)) for ref, hyp in codes]
 
     def label(self, code: int) -> str | None:
         """Return a code's label, or None for a gap."""
@@ -142,5 +142,5 @@ def align(
     if len(references) != len(hypotheses):
         raise ValueError(f"{len(references)} references, but {len(hypotheses)} hypotheses")
     vocabulary = Vocabulary(rules.equivalences)
-    said, heard = vocabulary.encode(references), vocabulary.encode(hypotheses)
-    return Alignment(tuple(vocabulary.labels), *edit_columns(said, heard, rules.weights))
+    ref, hyp = vocabulary.encode(references), vocabulary.encode(hypotheses)
+    return Alignment(tuple(vocabulary.labels), *edit_columns(ref, hyp, rules.weights))

@@ -15,7 +15,7 @@ from rescorer.evaluation.edits import GAP
 from rescorer.evaluation.phone_alignment import PhoneAlignment
 from rescorer.evaluation.scoring import Counts, Score
 
-#: What was said and what was recognised. None is a gap.
+#: The reference's label and the hypothesis's. None is a gap.
 type Confusion = tuple[str | None, str | None]
 
 #: No vowel beside the phone, one before it, one after it, and both.

@@ -1,4 +1,4 @@
-"""How much word confidences say about which words are right."""
+"""How well word confidences predict which words are right."""
 
 import numpy as np
 

@@ -27,7 +27,7 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Confusions:
-    """`counts[r, h]` says how often `phones[r]` was recognised as `phones[h]`.
+    """`counts[r, h]` is how often `phones[r]` was recognised as `phones[h]`.
 
     One more column holds the deletions, and one more row the insertions. Phones are in the order
     of their phonetic classes.
@@ -50,10 +50,10 @@ class Confusions:
         return cls._from_codes(labels.tolist(), codes[: len(truth)], codes[len(truth) :])
 
     @classmethod
-    def _from_codes(cls, labels: Sequence[str], said: Ints, heard: Ints) -> Confusions:
+    def _from_codes(cls, labels: Sequence[str], ref: Ints, hyp: Ints) -> Confusions:
         order = sorted(range(len(labels)), key=lambda code: phonetic_order(labels[code]))
         size = len(labels) + 1
-        counts = np.bincount(said % size * size + heard % size, minlength=size * size)
+        counts = np.bincount(ref % size * size + hyp % size, minlength=size * size)
         ranks = np.ix_([*order, -1], [*order, -1])
         return cls(tuple(labels[code] for code in order), counts.reshape(size, size)[ranks])
 
@@ -61,10 +61,10 @@ class Confusions:
     def _places(self) -> dict[str | None, int]:
         return {phone: place for place, phone in enumerate((*self.phones, None))}
 
-    def count(self, said: str | None, heard: str | None) -> int:
+    def count(self, ref: str | None, hyp: str | None) -> int:
         """Return one cell. None is a gap, and a phone that never occurred counts nothing."""
-        known = said in self._places and heard in self._places
-        return int(self.counts[self._places[said], self._places[heard]]) if known else 0
+        known = ref in self._places and hyp in self._places
+        return int(self.counts[self._places[ref], self._places[hyp]]) if known else 0
 
     def pairs(self, limit: int | None = DEFAULT_PAIRS, min_count: int = 1) -> list[Pair]:
         """Return the most confused pairs of speech phones, by substitutions both ways.

@@ -131,9 +131,9 @@ def _fill(
     older, old, new = np.zeros((3, n + 1, batch), kind)
     for diagonal, offset in enumerate(offsets[2:].tolist(), 2):
         low, high = max(1, diagonal - m), min(n + 1, diagonal)
-        said = reference[low - 1 : high - 1]
-        heard = backwards[m - diagonal + low : m - diagonal + high]
-        best = (said == heard) * hit_bonus + miss if gains is None else gains[said, heard]
+        ref = reference[low - 1 : high - 1]
+        hyp = backwards[m - diagonal + low : m - diagonal + high]
+        best = (ref == hyp) * hit_bonus + miss if gains is None else gains[ref, hyp]
         best += older[low - 1 : high - 1]
         above, left = old[low - 1 : high - 1], old[low:high]
         preferred, other = (above, left) if weights.deletion_first else (left, above)

@@ -28,13 +28,13 @@ _SAME_CLASS, _BOTH_CONSONANTS, _UNLIKE = 9, 10, 13
 class PhoneAlignment:
     """The phones of the same utterances as a word alignment.
 
-    `said_in` and `heard_in` give, for each column, the column of the word that its reference and
-    hypothesis phones came from, or `GAP`. Runs of errors with an `unknown` word are left out.
+    `ref_origins` and `hyp_origins` give, for each column, the column of the word that its reference
+    and hypothesis phones came from, or `GAP`. Runs of errors with an `unknown` word are left out.
     """
 
     alignment: Alignment
-    said_in: Ints
-    heard_in: Ints
+    ref_origins: Ints
+    hyp_origins: Ints
     unknown: tuple[str, ...]
 
 
@@ -54,16 +54,16 @@ def align_phones(words: Alignment, dictionary: Pronunciations | None) -> PhoneAl
     spelled = lexicon.spelled.take(lexicon.firsts[words.reference[right]])
     hits, places = spelled.codes, np.repeat(right, spelled.lengths)
     errors = _align_runs(words, np.flatnonzero(usable & wrong), opens, lexicon)
-    said, heard, said_in, heard_in = (
+    ref, hyp, ref_origins, hyp_origins = (
         np.concatenate(both) for both in zip((hits, hits, places, places), errors, strict=True)
     )
-    origin = np.maximum(said_in, heard_in)
+    origin = np.maximum(ref_origins, hyp_origins)
     order = np.argsort(runs[origin], kind="stable")
     bounds = offsets_of(np.bincount(words.owners[origin], minlength=len(words.bounds) - 1))
     return PhoneAlignment(
-        Alignment(lexicon.phones, said[order], heard[order], bounds),
-        said_in[order],
-        heard_in[order],
+        Alignment(lexicon.phones, ref[order], hyp[order], bounds),
+        ref_origins[order],
+        hyp_origins[order],
         tuple(words.labels[code] for code in np.flatnonzero(unknown)),
     )
 
@@ -74,12 +74,12 @@ def _relabelled(labels: Alignment) -> PhoneAlignment:
         GAP if is_silence(label) else phones.setdefault(base_phone(label), len(phones))
         for label in labels.labels
     ]
-    said, heard = np.array([*codes, GAP])[[labels.reference, labels.hypothesis]]
-    kept = np.flatnonzero((said != GAP) | (heard != GAP))
-    said, heard = said[kept], heard[kept]
-    alignment = Alignment(tuple(phones), said, heard, np.searchsorted(kept, labels.bounds))
-    said_in, heard_in = np.where(np.stack([said, heard]) == GAP, GAP, kept)
-    return PhoneAlignment(alignment, said_in, heard_in, ())
+    ref, hyp = np.array([*codes, GAP])[[labels.reference, labels.hypothesis]]
+    kept = np.flatnonzero((ref != GAP) | (hyp != GAP))
+    ref, hyp = ref[kept], hyp[kept]
+    alignment = Alignment(tuple(phones), ref, hyp, np.searchsorted(kept, labels.bounds))
+    ref_origins, hyp_origins = np.where(np.stack([ref, hyp]) == GAP, GAP, kept)
+    return PhoneAlignment(alignment, ref_origins, hyp_origins, ())
 
 
 class _Lexicon:
@@ -125,13 +125,13 @@ def _align_runs(
         origins.append(np.repeat(columns[trials.codes[there]], spelled.lengths))
 
     costs = lexicon.costs()
-    said, heard, bounds = edit_columns(sides[0], sides[1], HRESULTS, costs)
-    said_in, heard_in = np.full((2, len(said)), GAP)
-    said_in[said != GAP], heard_in[heard != GAP] = origins
-    ranked = np.lexsort((np.diff(offsets_of(costs[said, heard])[bounds]), run_of))
+    ref, hyp, bounds = edit_columns(sides[0], sides[1], HRESULTS, costs)
+    ref_origins, hyp_origins = np.full((2, len(ref)), GAP)
+    ref_origins[ref != GAP], hyp_origins[hyp != GAP] = origins
+    ranked = np.lexsort((np.diff(offsets_of(costs[ref, hyp])[bounds]), run_of))
     cheapest = ranked[np.searchsorted(run_of, np.arange(len(runs.lengths)))]
-    kept = Sequences(np.arange(len(said)), bounds).take(cheapest).codes
-    return said[kept], heard[kept], said_in[kept], heard_in[kept]
+    kept = Sequences(np.arange(len(ref)), bounds).take(cheapest).codes
+    return ref[kept], hyp[kept], ref_origins[kept], hyp_origins[kept]
 
 
 def _trials(runs: Sequences, choices: Ints) -> tuple[Ints, Sequences, Ints]:

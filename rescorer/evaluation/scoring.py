@@ -120,15 +120,15 @@ def score(
     >>> score({"a": [Word("GO")], "b": [Word("STOP")]}, {"a": [Word("go")]}).counts
     Counts(hits=1, substitutions=0, deletions=1, insertions=0)
     """
-    heard = tuple(hypotheses.get(name, ()) for name in references)
+    recognised = tuple(hypotheses.get(name, ()) for name in references)
     alignment = align(
         [[word.text for word in words] for words in references.values()],
-        [[word.text for word in words] for words in heard],
+        [[word.text for word in words] for words in recognised],
         rules,
     )
     missing = tuple(name for name in references if name not in hypotheses)
     unscored = tuple(name for name in hypotheses if name not in references)
-    return Score(tuple(references), heard, alignment, rules, missing, unscored)
+    return Score(tuple(references), recognised, alignment, rules, missing, unscored)
 
 
 @dataclass(frozen=True, eq=False)

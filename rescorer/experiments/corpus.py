@@ -14,7 +14,7 @@ from rescorer.report.printer import Cell, Table
 
 type Labels = NDArray[np.str_]
 type Progress = Callable[[str], Any]
-"""Told what an experiment is about to do."""
+"""Called with the name of each step, before it starts."""
 
 HELD_OUT = 0.15
 """The share of the speakers for development, and for the test where none are named."""
@@ -67,7 +67,7 @@ class SplitCorpus:
         return np.array([self.scored_as.get(name, name) for name in names], str)[places]
 
     def sizes(self) -> Table:
-        """Say how large the three sets are."""
+        """Tabulate the sizes of the three sets."""
         sets = {"Training": self.train, "Development": self.dev, "Test": self.test}
         rows: list[list[Cell]] = [
             [name, len({r.speaker for r in part}), len(part), sum(len(r.labels) for r in part)]

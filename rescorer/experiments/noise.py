@@ -161,16 +161,16 @@ def estimate_table(recordings: Sequence[Picked], noises: Mapping[str, NoiseSourc
 def _corrupted(
     recordings: Sequence[Picked], source: NoiseSource, snr_db: float | None, known: bool
 ) -> tuple[list[Picked], list[Noise]]:
-    """Return the recordings with noise, and what the classifiers are told of it."""
-    rng, noisy, heard = np.random.default_rng(0), [], []
+    """Return the recordings with noise, and the estimates of it that the classifiers get."""
+    rng, noisy, estimates = np.random.default_rng(0), [], []
     for picked in recordings:
         clean = picked.samples
         samples = clean if snr_db is None else add_noise(clean, source, snr_db, rng)
         noise = estimate_noise(samples - clean if known else samples)
         noisy.append(picked._replace(samples=samples))
         truth = MAX_SNR_DB if snr_db is None else snr_db
-        heard.append(replace(noise, snr_db=truth) if known else noise)
-    return noisy, heard
+        estimates.append(replace(noise, snr_db=truth) if known else noise)
+    return noisy, estimates
 
 
 def _features(

@@ -67,7 +67,7 @@ def region_experiment(
     phones = phones[at_most(np.unique(phones.labels, return_inverse=True)[1], _MOST, _rng())]
     for name in itertools.chain(*pairs):
         if not _is_testable(phones, name):
-            raise RescoreError(f"too few speakers say /{name}/; choose another pair")
+            raise RescoreError(f"too few speakers have examples of /{name}/; choose another pair")
     chosen = list(dict.fromkeys(pairs or _default_pairs(phones)))
     if not chosen:
         raise RescoreError("no pair of phones is frequent and confused; give more speech")
@@ -137,8 +137,10 @@ def _default_pairs(phones: Phones) -> list[tuple[str, str]]:
     machine = train(
         phones.whole[seen], labels[seen], rbf_for(phones.whole, 1.0), _COST, tolerance=0.1
     )
-    heard = votes(machine.decisions(phones.whole[~seen]), machine.pairs, len(names)).argmax(axis=1)
-    ranked = Confusions.from_labels(phones.labels[~seen].tolist(), names[heard].tolist()).pairs()
+    decided = votes(machine.decisions(phones.whole[~seen]), machine.pairs, len(names)).argmax(
+        axis=1
+    )
+    ranked = Confusions.from_labels(phones.labels[~seen].tolist(), names[decided].tolist()).pairs()
     usable = {name for name in names.tolist() if _is_testable(phones, name)}
     confused = [(p.first, p.second) for p in ranked if {p.first, p.second} <= usable][:_PAIRS]
     return [_PAPERS_PAIR, *confused] if set(_PAPERS_PAIR) <= usable else confused

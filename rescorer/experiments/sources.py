@@ -64,7 +64,9 @@ def read_transcribed(
     Unknown words and utterances that cannot be aligned are left out.
     """
     words = _with_audio(read_transcripts(reference, utterances), utterances, reference)
-    lexicon = read_dictionary(dictionary, {word.text for said in words.values() for word in said})
+    lexicon = read_dictionary(
+        dictionary, {word.text for transcript in words.values() for word in transcript}
+    )
     spoken = [utterances[name] for name in words]
     loaded = load_corpus(spoken, words, lexicon, {name: name for name in words})
     loaded, examples = align_corpus(loaded, train_aligner(loaded))
@@ -84,7 +86,11 @@ def read_transcribed(
 def _with_audio(
     transcripts: Transcripts, utterances: Mapping[str, Utterance], source: PathLike
 ) -> Transcripts:
-    if not (found := {name: said for name, said in transcripts.items() if name in utterances}):
+    if not (
+        found := {
+            name: transcript for name, transcript in transcripts.items() if name in utterances
+        }
+    ):
         raise RescoreError("labels none of the audio; files pair up by utterance name", source)
     return found
 
@@ -121,9 +127,9 @@ def _recordings(
                 source,
             )
         names = np.array([_class_of(phone.text) for phone in phones], str)
-        if (heard := ends > starts).any():
+        if (nonempty := ends > starts).any():
             recordings.append(
-                Labelled(audio, speakers[name], names[heard], starts[heard], ends[heard])
+                Labelled(audio, speakers[name], names[nonempty], starts[nonempty], ends[nonempty])
             )
     return recordings
 

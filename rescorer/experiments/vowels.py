@@ -48,9 +48,9 @@ def read_vowels(path: PathLike) -> tuple[Vowels, Vowels]:
             raise RescoreError(
                 f"expected train or test, a speaker, a label and {width} numbers", path, number
             ) from None
-    said = {(label, speaker) for _, label, speaker in sets["train"]}
-    speakers = {speaker for _, speaker in said}
-    others = [{label for label, who in said if who != speaker} for speaker in speakers]
+    present = {(label, speaker) for _, label, speaker in sets["train"]}
+    speakers = {speaker for _, speaker in present}
+    others = [{label for label, who in present if who != speaker} for speaker in speakers]
     if min(map(len, others), default=0) < 2 or not sets["test"]:
         raise RescoreError("needs test rows, and two training speakers with two vowels each", path)
     train, test = (Vowels(*map(np.array, zip(*part, strict=True))) for part in sets.values())

@@ -104,7 +104,7 @@ def _parse(syntax: str, text: str, path: PathLike | None, form: str) -> list:
 class _Part(NamedTuple):
     """An expression's nodes: where it may begin and end, each with a log probability.
 
-    `empty` is the log probability of saying nothing.
+    `empty` is the log probability of the empty word string.
     """
 
     first: _Ends

@@ -35,7 +35,7 @@ _MATCH, _INSERT, _DELETE = range(3)
 
 @dataclass(frozen=True, eq=False)
 class ConfusionNetwork:
-    """The lattice, pinched into slots. Entry e says that `arc[e]` fills `slot[e]` with `mass[e]`.
+    """The lattice, pinched into slots. In entry e, `arc[e]` fills `slot[e]` with `mass[e]`.
 
     What a slot's masses leave of 1 is the probability that it holds no word. The hypothesis has
     its words in the odd slots. `expected_errors` is an upper bound on its expected edit distance.

@@ -1,4 +1,4 @@
-"""Examples of errors: the words around them, and the stretch of audio in which to hear them."""
+"""Examples of errors: the words around them, and the stretch of audio that holds them."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -29,8 +29,8 @@ class Clip(NamedTuple):
 class Token(NamedTuple):
     """A column of aligned words. With neither word, it stands for some that are left out."""
 
-    said: str | None = None
-    heard: str | None = None
+    reference: str | None = None
+    hypothesis: str | None = None
     is_focus: bool = False
 
 
@@ -57,7 +57,7 @@ class Examples:
     def of_phones(self, error: Confusion) -> list[Excerpt]:
         """Return a few instances of a phone error, as the words that hold it."""
         origins = dict.fromkeys(
-            frozenset((self._phones.said_in[column], self._phones.heard_in[column])) - {GAP}
+            frozenset((self._phones.ref_origins[column], self._phones.hyp_origins[column])) - {GAP}
             for column in self._clearest(self._phone_errors.get(error, []))
         )
         return [self._around(sorted(columns)) for columns in origins]
@@ -91,18 +91,18 @@ class Examples:
         for column in columns.tolist():
             if column != expected:
                 tokens.append(Token())
-            said, heard = words.reference[column], words.hypothesis[column]
-            tokens.append(Token(words.label(said), words.label(heard), column in focus))
+            ref, hyp = words.reference[column], words.hypothesis[column]
+            tokens.append(Token(words.label(ref), words.label(hyp), column in focus))
             expected = column + 1
         return tokens if expected == last else [*tokens, Token()]
 
     @cached_property
-    def _heard_before(self) -> Ints:
+    def _hyp_words_before(self) -> Ints:
         return offsets_of(self._words.hypothesis != GAP)
 
     def _clip(self, place: int, focus: Sequence[int]) -> Clip:
-        """The recognised words' own times. A deleted word is heard with its two neighbours."""
-        name, before = self._score.names[place], self._heard_before
+        """The recognised words' own times. A deleted word's clip spans its two neighbours."""
+        name, before = self._score.names[place], self._hyp_words_before
         offset = before[self._words.bounds[place]]
         first = before[focus[0]] - offset - (self._words.hypothesis[focus[0]] == GAP)
         words = self._score.counted_words(place)[max(first, 0) : before[focus[-1]] - offset + 1]

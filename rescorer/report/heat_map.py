@@ -20,11 +20,11 @@ class HeatCell(NamedTuple):
     heat: float = 0.0
 
 
-def describe(said: str | None, heard: str | None) -> str:
+def describe(ref: str | None, hyp: str | None) -> str:
     """Name a confusion."""
-    if said is None or heard is None:
-        return f"{heard} inserted" if said is None else f"{said} deleted"
-    return f"{said} right" if said == heard else f"{said} heard as {heard}"
+    if ref is None or hyp is None:
+        return f"{hyp} inserted" if ref is None else f"{ref} deleted"
+    return f"{ref} right" if ref == hyp else f"{ref} heard as {hyp}"
 
 
 def class_runs(phones: Sequence[str]) -> dict[int, tuple[str, int]]:
@@ -50,20 +50,20 @@ def heat_maps(
         [1, *(each.count(a, b) for each in systems for a in phones for b in phones if a != b)]
     )
 
-    def cell(said: str | None, heard: str | None, weights: tuple[int, ...]) -> HeatCell:
-        counts = [each.count(said, heard) for each in systems]
+    def cell(ref: str | None, hyp: str | None, weights: tuple[int, ...]) -> HeatCell:
+        counts = [each.count(ref, hyp) for each in systems]
         if not any(counts):
             return HeatCell()
-        title = f"{describe(said, heard)}: " + " → ".join(f"{n:,}" for n in reversed(counts))
+        title = f"{describe(ref, hyp)}: " + " → ".join(f"{n:,}" for n in reversed(counts))
         value = sum(weight * count for weight, count in zip(weights, counts, strict=False))
-        if said == heard or not value:
-            return HeatCell(title=title, tone="right" if said == heard else "")
+        if ref == hyp or not value:
+            return HeatCell(title=title, tone="right" if ref == hyp else "")
         heat = _FAINTEST + (1 - _FAINTEST) * math.sqrt(min(abs(value) / most, 1))
         return HeatCell(_short(abs(value)), title, "more" if value > 0 else "fewer", round(heat, 2))
 
     views = {"After": (1, 0), "Before": (0, 1), "Change": (1, -1)} if before else {"After": (1, 0)}
     return {
-        view: [[cell(said, heard, weights) for heard in labels] for said in labels]
+        view: [[cell(ref, hyp, weights) for hyp in labels] for ref in labels]
         for view, weights in views.items()
     }
 

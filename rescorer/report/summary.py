@@ -15,10 +15,10 @@ _NAMED = 3
 
 def result_lines(score: Score) -> list[str]:
     """Return HResults' SENT and WORD lines. It rounds from single precision, and so do these."""
-    counts, right, spoken = score.counts, score.correct_utterances, len(score.names)
-    share = float(np.float32(right / max(spoken, 1)))
+    counts, right, total = score.counts, score.correct_utterances, len(score.names)
+    share = float(np.float32(right / max(total, 1)))
     return [
-        f"SENT: %Correct={np.float32(100 * share):.2f} [H={right}, S={spoken - right}, N={spoken}]",
+        f"SENT: %Correct={np.float32(100 * share):.2f} [H={right}, S={total - right}, N={total}]",
         f"WORD: %Corr={np.float32(counts.correct):.2f}, Acc={np.float32(counts.accuracy):.2f}"
         f" [H={counts.hits}, D={counts.deletions}, S={counts.substitutions},"
         f" I={counts.insertions}, N={counts.length}]",
@@ -47,12 +47,12 @@ def format_score(comparison: Comparison) -> str:
 def format_alignments(score: Score) -> Iterator[str]:
     """Yield each utterance that has errors, its words one above the other, as `HResults -t`."""
     for place in np.flatnonzero(score.alignment.errors).tolist():
-        columns = [(said or "", heard or "") for said, heard in score.alignment.columns(place)]
-        said, heard = (
+        columns = [(ref or "", hyp or "") for ref, hyp in score.alignment.columns(place)]
+        ref, hyp = (
             " ".join(column[side].ljust(max(map(len, column))) for column in columns).rstrip()
             for side in (0, 1)
         )
-        yield f"Aligned transcription: {score.names[place]}\n LAB: {said}\n REC: {heard}\n"
+        yield f"Aligned transcription: {score.names[place]}\n LAB: {ref}\n REC: {hyp}\n"
 
 
 def interval(difference: Difference) -> str:
@@ -61,7 +61,7 @@ def interval(difference: Difference) -> str:
 
 
 def verdict(difference: Difference) -> str:
-    """Say whether a difference is more than chance."""
+    """State whether a difference is more than chance."""
     if not difference.is_significant:
         return "within chance"
     return "better" if difference.points < 0 else "worse"

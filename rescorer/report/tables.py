@@ -65,8 +65,8 @@ class Findings:
         """Every kind of word error, the commonest first."""
         counters = [each.word_errors for each in self.analyses]
         return [
-            {"reference": said, "hypothesis": heard, **_counts(counts)}
-            for (said, heard), *counts in _ranked(counters)
+            {"reference": ref, "hypothesis": hyp, **_counts(counts)}
+            for (ref, hyp), *counts in _ranked(counters)
         ]
 
     @cached_property
@@ -74,10 +74,10 @@ class Findings:
         """Every cell of the phone matrix that is not empty, row by row."""
         labels = [*self.phones, None]
         return [
-            {"reference": said, "hypothesis": heard, **_counts(counts)}
-            for said in labels
-            for heard in labels
-            if any(counts := [each.confusions.count(said, heard) for each in self.analyses])
+            {"reference": ref, "hypothesis": hyp, **_counts(counts)}
+            for ref in labels
+            for hyp in labels
+            if any(counts := [each.confusions.count(ref, hyp) for each in self.analyses])
         ]
 
     @cached_property

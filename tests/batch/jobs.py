@@ -53,7 +53,7 @@ class Shouter:
         return Result(words, {"letters": np.int64(len(text))}, text)
 
 
-def say_name(task):
+def name_as_word(task):
     return Result({task.name: [Word(task.name)]})
 
 
@@ -95,7 +95,7 @@ class Job:
 
 
 if __name__ == "__main__":
-    # A shell makes its background jobs, and so their children, deaf to Ctrl-C.
+    # A shell makes its background jobs, and so their children, ignore Ctrl-C.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     from tests.batch import jobs
 

@@ -19,7 +19,7 @@ import pytest
 from rescorer.batch.runner import run_batch
 from rescorer.batch.tasks import Batch, Task
 from rescorer.core.errors import RescoreError
-from tests.batch.jobs import Job, say_name
+from tests.batch.jobs import Job, name_as_word
 
 ROOT = Path(__file__).parents[2]
 
@@ -122,7 +122,7 @@ def test_without_a_folder_the_journal_lies_beside_the_one_best(tmp_path):
         if task.name == "b":
             raise KeyboardInterrupt
 
-    setup = partial(partial, say_name)
+    setup = partial(partial, name_as_word)
     tasks, one_best = [Task(name, None) for name in "abc"], tmp_path / "best.trn"
     with pytest.raises(KeyboardInterrupt):
         run_batch(setup, tasks, Batch(1), one_best=one_best, receive=interrupt)
@@ -135,14 +135,14 @@ class Settings:
     value: object
 
     def prepare(self):
-        return say_name
+        return name_as_word
 
     def prepare_otherwise(self):
-        return say_name
+        return name_as_word
 
 
 def prepare(value):
-    return say_name
+    return name_as_word
 
 
 def resumed_by(folder, *runs):
@@ -202,7 +202,7 @@ def test_equal_values_resume_though_their_pickles_differ(tmp_path, place, first,
         (np.arange(5000), np.where(np.arange(5000) == 2500, 0, np.arange(5000))),
         (re.compile("a"), re.compile("b")),
         (ring(1), ring(2)),
-        (prepare, say_name),
+        (prepare, name_as_word),
         (np.sin, np.cos),
         (min, max),
         (Settings(1).prepare, Settings(1).prepare_otherwise),
@@ -214,7 +214,9 @@ def test_other_values_resume_nothing(tmp_path, place, first, second):
 
 def test_a_closure_is_refused_as_its_name_hides_its_settings(tmp_path):
     with pytest.raises(pickle.PicklingError):
-        run_batch(lambda: say_name, [Task("a", None), Task("b", None)], Batch(1), folder=tmp_path)
+        run_batch(
+            lambda: name_as_word, [Task("a", None), Task("b", None)], Batch(1), folder=tmp_path
+        )
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

@@ -9,12 +9,12 @@ from rescorer.evaluation.alignment import Rules, align
 from rescorer.evaluation.edits import HRESULTS, SCLITE
 
 
-def textbook(said, heard, weights):
+def textbook(ref, hyp, weights):
     """The whole table, cell by cell. `min` takes the first of equal costs."""
     table = {}
-    for i in range(len(said) + 1):
-        for j in range(len(heard) + 1):
-            a, b = said[i - 1] if i else None, heard[j - 1] if j else None
+    for i in range(len(ref) + 1):
+        for j in range(len(hyp) + 1):
+            a, b = ref[i - 1] if i else None, hyp[j - 1] if j else None
             gaps = [((i - 1, j), weights.gap, (a, None)), ((i, j - 1), weights.gap, (None, b))]
             steps = [((i - 1, j - 1), weights.substitution * (a != b), (a, b))]
             steps += gaps if weights.deletion_first else gaps[::-1]
@@ -24,7 +24,7 @@ def textbook(said, heard, weights):
                 if cell in table
             ]
             table[i, j] = min(options, key=lambda option: option[0], default=(0, []))
-    return table[len(said), len(heard)][1]
+    return table[len(ref), len(hyp)][1]
 
 
 @pytest.mark.parametrize("weights", [HRESULTS, SCLITE])
@@ -32,9 +32,9 @@ def textbook(said, heard, weights):
 def test_columns_equal_the_textbook_table(monkeypatch, weights, front):
     monkeypatch.setattr(edits, "_BATCH_FRONT", front)
     draw = random.Random(0)
-    said, heard = ([draw.choices("abc", k=draw.randint(0, 12)) for _ in range(300)] for _ in "12")
-    alignment = align(said, heard, Rules(weights=weights))
-    for place, pair in enumerate(zip(said, heard, strict=True)):
+    ref, hyp = ([draw.choices("abc", k=draw.randint(0, 12)) for _ in range(300)] for _ in "12")
+    alignment = align(ref, hyp, Rules(weights=weights))
+    for place, pair in enumerate(zip(ref, hyp, strict=True)):
         assert alignment.columns(place) == textbook(*pair, weights)
 
 
@@ -50,9 +50,9 @@ def test_counts_equal_both_tools(shared, weights, column):
 
 @pytest.mark.parametrize("length", [563, 564, 565, 2000])
 def test_long_utterances_do_not_overflow(length):
-    said = [f"w{number}" for number in range(length)]
-    heard = ["new", *said[:100], "other", *said[101:-1]]
-    assert align([said, said], [heard, said]).counts.tolist() == [
+    ref = [f"w{number}" for number in range(length)]
+    hyp = ["new", *ref[:100], "other", *ref[101:-1]]
+    assert align([ref, ref], [hyp, ref]).counts.tolist() == [
         [length - 2, 1, 1, 1],
         [length, 0, 0, 0],
     ]

@@ -26,8 +26,8 @@ DICTIONARY = parse_dictionary(
 )
 
 
-def phones(said, heard):
-    result = align_phones(align([said.split()], [heard.split()]), DICTIONARY)
+def phones(ref, hyp):
+    result = align_phones(align([ref.split()], [hyp.split()]), DICTIONARY)
     columns = result.alignment.columns(0)
     return " ".join(a if a == b else f"{a or ''}>{b or ''}" for a, b in columns)
 
@@ -62,8 +62,8 @@ def test_each_word_keeps_one_of_its_pronunciations():
     result = align_phones(words, DICTIONARY)
     spelled = result.alignment
     for codes, origins, word_codes in (
-        (spelled.reference, result.said_in, words.reference),
-        (spelled.hypothesis, result.heard_in, words.hypothesis),
+        (spelled.reference, result.ref_origins, words.reference),
+        (spelled.hypothesis, result.hyp_origins, words.hypothesis),
     ):
         there = origins >= 0
         assert sorted(origins[there]) == origins[there].tolist()
@@ -74,8 +74,8 @@ def test_each_word_keeps_one_of_its_pronunciations():
 
 
 def test_phone_strings_need_no_dictionary():
-    said = {"u": list(map(Word, ["pau", "F", "AA1", "T"])), "no hypothesis": [Word("k")]}
-    confusions = phone_confusions(said, {"u": list(map(Word, ["s", "aa1"]))})
+    ref = {"u": list(map(Word, ["pau", "F", "AA1", "T"])), "no hypothesis": [Word("k")]}
+    confusions = phone_confusions(ref, {"u": list(map(Word, ["s", "aa1"]))})
     assert confusions.phones == ("aa", "f", "s", "t")
     assert confusions.counts.sum() == 3
     assert [confusions.count(*cell) for cell in (("f", "s"), ("aa", "aa"), ("t", None))] == [1] * 3

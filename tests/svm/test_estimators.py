@@ -124,10 +124,10 @@ def test_the_combination_trusts_the_waveform_in_noise():
     rng = np.random.default_rng(0)
     y = np.arange(40) % 2
 
-    def rows(noise, plp_says):
+    def rows(noise, plp_labels):
         tones = np.sin(np.repeat(0.3 + y, 400) * np.arange(16_000))
         waveform = waveform_rows(tones, 4000, (np.arange(40) + 0.5) / 10, noise)
-        return np.hstack([waveform, rng.normal(plp_says[:, None] - 0.5, 0.1, (40, 78))])
+        return np.hstack([waveform, rng.normal(plp_labels[:, None] - 0.5, 0.1, (40, 78))])
 
     model = CombinedSVC(rate=4000, mixing=Mixing(0, 1, 0.03)).fit(rows(None, y), y)
     assert model.score(rows(None, 1 - y), y) == 0

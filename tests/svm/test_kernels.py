@@ -103,7 +103,7 @@ def test_a_shift_by_the_step_changes_nothing_in_a_periodic_signal():
     assert aligned > 10 * moved
 
 
-def test_only_the_norm_dependent_kernel_hears_the_level():
+def test_only_the_norm_dependent_kernel_depends_on_the_level():
     x = rows(1)
     louder = x * np.append(np.full(64, math.sqrt(math.e)), 1)
     np.testing.assert_allclose(K_S(louder, x), K_S(x, x), rtol=1e-5)

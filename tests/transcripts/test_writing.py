@@ -75,14 +75,16 @@ def test_hresults_reads_our_mlf(tmp_path, peer):
 @pytest.mark.parametrize("ending", ["trn", "ctm"])
 def test_sclite_reads_our_files_and_finds_the_same_nce(tmp_path, peer, ending):
     write_transcripts(tmp_path / f"hyp.{ending}", WORDS)
-    said = {"s-1": "'EM", "s-2": "RED 10", "s-3": "GO"}
+    references = {"s-1": "'EM", "s-2": "RED 10", "s-3": "GO"}
     kind, line = ("trn", "{1} ({0})\n") if ending == "trn" else ("stm", "{0} 1 s 0 2 {1}\n")
-    (tmp_path / "ref").write_text("".join(line.format(*each) for each in said.items()))
+    (tmp_path / "ref").write_text("".join(line.format(*each) for each in references.items()))
     sides = ["-r", "ref", kind, "-h", f"hyp.{ending}", ending]
     command = [peer("sclite"), *sides, "-i", "rm", "-o", "rsum", "stdout"]
     output = subprocess.check_output(command, cwd=tmp_path, text=True)
     figures = re.findall(r"-?[\d.]+", re.search(r"\| Sum .*", output)[0])
     assert figures[:6] == ["3", "4", "2", "1", "1", "0"]
     if ending == "ctm":
-        ours = score({name: list(map(Word, text.split())) for name, text in said.items()}, WORDS)
+        ours = score(
+            {name: list(map(Word, text.split())) for name, text in references.items()}, WORDS
+        )
         assert ours.confidence_nce == pytest.approx(float(figures[-1]), abs=1e-3)
