@@ -3,6 +3,7 @@
 The names below are the public API. Each is imported when it is first used.
 """
 
+from rescorer.core.version import __version__ as __version__
 lazy from rescorer.batch.tasks import Batch
 lazy from rescorer.core.errors import RescoreError
 lazy from rescorer.formats.slf.reader import read_lattice
@@ -18,7 +19,6 @@ lazy from rescorer.pipeline.train import train
 lazy from rescorer.pipeline.tune import tune
 lazy from rescorer.rescoring.model import Model
 
-__version__ = "0.1.0"
 __all__ = [
     "Batch",
     "Lattice",

@@ -13,8 +13,8 @@ from rescorer.rescoring.first_pass_scores import BASELINE
 from rescorer.rescoring.weights import ColumnWeights
 from rescorer.scorers.arcs import PHONES
 
-# This model meets recognizers and speech that it was never tuned for, so its scorers get less weight
-# than a task's own would. The weights are a compromise among the development sets of
+# This model meets recognizers and speech that it was never tuned for, so its scorers get less
+# weight than a task's own would. The weights are a compromise among the development sets of
 # `libri-sphinx`, `an4-sphinx` and `an4-htk`; the confidence map is that of the first.
 WEIGHTS = ColumnWeights(
     BASELINE

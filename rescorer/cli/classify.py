@@ -15,7 +15,6 @@ lazy from rescorer.experiments.run import Inputs, classify
 )
 @click.option("--timit", type=options.PATH, metavar="DIR", help="A TIMIT tree: TRAIN and TEST.")
 @options.audio()
-@options.raw_rate()
 @click.option(
     "--phones",
     type=options.PATH,

@@ -37,7 +37,6 @@ lazy from rescorer.pipeline.confusions import report_confusions
     help="The most pairs that --pairs gets.",
 )
 @options.audio(help="Audio files, a list or a Kaldi data folder: adds clips to the HTML page.")
-@options.raw_rate()
 @options.speakers()
 def command(
     reference: Path,

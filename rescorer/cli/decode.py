@@ -17,7 +17,6 @@ _POSITIVE = options.Finite(min=0, min_open=True)
 @click.command("decode")
 @options.audio()
 @options.audio_script()
-@options.raw_rate()
 @click.option(
     "--out",
     type=options.PATH,

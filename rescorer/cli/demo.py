@@ -12,13 +12,15 @@ def command() -> None:
     \b
         rescore demo
     """
-    clips = run_demo()
-    for clip in clips:
-        click.secho(clip.name, bold=True)
-        click.echo(f"  said        {' '.join(clip.said)}")
-        click.echo(f"  first pass  {' '.join(clip.before)}")
-        click.echo(f"  rescored    {' '.join(clip.after)}\n")
-    before, after = (sum(errors) for errors in zip(*(clip.errors for clip in clips), strict=True))
-    words = sum(len(clip.said) for clip in clips)
+    results = run_demo()
+    for result in results:
+        click.secho(result.name, bold=True)
+        click.echo(f"  reference   {' '.join(result.reference)}")
+        click.echo(f"  first pass  {' '.join(result.before)}")
+        click.echo(f"  rescored    {' '.join(result.after)}\n")
+    before, after = (
+        sum(errors) for errors in zip(*(result.errors for result in results), strict=True)
+    )
+    words = sum(len(result.reference) for result in results)
     click.echo(f"Errors in {words} words: {before} in the first pass, {after} after rescoring.")
     click.echo("Speech: Jane Austen's Sense and Sensibility, read for LibriVox; public domain.")

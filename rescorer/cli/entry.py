@@ -67,7 +67,6 @@ class Root(click.Group):
 @options.lm_scale()
 @options.word_penalty()
 @options.acoustic_scale()
-@options.raw_rate()
 @click.version_option(package_name="rescorer", message="%(package)s %(version)s")
 @batch_options
 def main(
@@ -103,7 +102,7 @@ def _close(summary: Summary) -> None:
     among = f" of {counts[RESCORED]:,} lattices" if concatenated else ""
     details = [f"the words changed in {counts[CHANGED]:,}{among}"]
     if count := counts[MISFITS]:
-        details.append(f"the audio does not sound like the words in {count:,}")
+        details.append(f"the audio does not match the words in {count:,}")
     if count := counts[UNKNOWN_WORDS]:
         details.append(f"{count:,} lattice words had no pronunciation and got neutral scores")
     if count := counts[UNKNOWN_TO_LM]:

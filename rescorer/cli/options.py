@@ -1,10 +1,11 @@
 """Options that several commands share.
 
-Each is `click.option` with its usual arguments filled in: write `@options.audio()`, or override
-some, as in `@options.audio(required=True)`.
+Each is `click.option` with its usual arguments filled in: write `@options.model()`, or override
+some, as in `@options.model(required=True)`.
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -51,20 +52,6 @@ script = partial(
     help="An HTK script file that names the lattices.",
 )
 audio_script = partial(script, help="An HTK script file or a Kaldi wav.scp that names the audio.")
-audio = partial(
-    click.option,
-    "--audio",
-    type=PATH,
-    metavar="FILE|DIR",
-    help="An audio file, a folder of them, a list (.scp) or a Kaldi data folder.",
-)
-raw_rate = partial(
-    click.option,
-    "--raw-rate",
-    type=click.IntRange(1, 768_000),
-    metavar="HZ",
-    help="The sample rate of headerless 16-bit .raw audio.",
-)
 speakers = partial(
     click.option,
     "--speakers",
@@ -141,3 +128,17 @@ one_best = partial(
     metavar="FILE",
     help="Write the best words as .mlf, .trn or .ctm, by the file's ending.",
 )
+
+
+def audio(
+    help: str = "An audio file, a folder of them, a list (.scp) or a Kaldi data folder.",
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """`--audio`, and `--raw-rate` for its headerless files."""
+    where = click.option("--audio", type=PATH, metavar="FILE|DIR", help=help)
+    rate = click.option(
+        "--raw-rate",
+        type=click.IntRange(1, 768_000),
+        metavar="HZ",
+        help="The sample rate of headerless 16-bit .raw audio.",
+    )
+    return lambda command: where(rate(command))

@@ -37,7 +37,6 @@ lazy from rescorer.report.summary import some
     help="The scorers to train. [default: state,segment,context; with --noise also frame,kernel]"
 )
 @options.speakers()
-@options.raw_rate()
 @click.option(
     "--seed",
     type=click.IntRange(0, 2**32 - 1),

@@ -31,7 +31,6 @@ lazy from rescorer.report.summary import interval, verdict
 @options.word_penalty()
 @options.acoustic_scale()
 @options.speakers()
-@options.raw_rate()
 def command(
     model: Path | None,
     lattice: Path | None,

@@ -18,9 +18,7 @@ from rescorer.features.frames import to_frames
 from rescorer.features.recording import Recording
 from rescorer.formats.audio import read_audio
 from rescorer.report.printer import Cell, Table
-from rescorer.scorers.base import Segments
-from rescorer.scorers.examples import at_most
-from rescorer.scorers.pairwise import rbf_for
+from rescorer.scorers.pairwise import at_most, rbf_for
 from rescorer.scorers.regions import CASES, REGIONS, cases, region_features, region_weights
 from rescorer.scorers.segment import segment_features
 from rescorer.svm.coupling import votes

@@ -16,7 +16,7 @@ from rescorer.experiments.vowels import read_vowels, vowel_experiment
 from rescorer.formats.files import PathLike, write_file
 from rescorer.formats.noises import read_noise
 from rescorer.formats.pairs import read_pairs
-from rescorer.formats.utterances import find_audio
+from rescorer.formats.utterances import AudioSource
 from rescorer.report.printer import Table
 
 ON_A_CORPUS = ("regions", "frames", "noise")
@@ -43,6 +43,9 @@ class Inputs:
     noises: Sequence[PathLike] = ("white", "pink")
     known_noise: bool = False
     segments: int = 8000
+
+    def audio_in(self, path: PathLike) -> AudioSource:
+        return AudioSource(path, None, self.raw_rate)
 
 
 def classify(
@@ -78,7 +81,7 @@ def classify(
     progress("reading the corpus")
     corpus = _corpus(inputs)
     noises = {
-        Path(name).stem or "recorded": read_noise(name, corpus.rate, inputs.raw_rate)
+        Path(name).stem or "recorded": read_noise(inputs.audio_in(name), corpus.rate)
         for name in inputs.noises
     }
     if len(noises) < len(inputs.noises):
@@ -110,7 +113,7 @@ def _corpus(inputs: Inputs) -> SplitCorpus:
     if inputs.timit and not (audio or phones or words):
         return read_timit(inputs.timit)
     if audio and not inputs.timit:
-        utterances = find_audio(audio, raw_rate=inputs.raw_rate)
+        utterances = inputs.audio_in(audio).find()
         if phones and not words:
             return read_labelled(utterances, phones, inputs.speakers)
         if words and inputs.dictionary and not phones:

@@ -17,7 +17,7 @@ from rescorer.formats.dictionary import read_dictionary
 from rescorer.formats.files import PathLike
 from rescorer.formats.speakers import find_speakers
 from rescorer.formats.transcripts import Transcripts, read_transcripts
-from rescorer.formats.utterances import Utterance, find_audio
+from rescorer.formats.utterances import AudioSource, Utterance
 from rescorer.hmm.forced import UNKNOWN
 from rescorer.training.corpus import align_corpus, load_corpus, train_aligner
 
@@ -27,7 +27,7 @@ def read_timit(folder: PathLike) -> SplitCorpus:
 
     The test set is the core test set. A tree without it has training speakers held out instead.
     """
-    utterances = find_audio(folder)
+    utterances = AudioSource(folder).find()
     kept = {}
     labels = _with_audio(read_transcripts(folder, utterances, level="phone"), utterances, folder)
     for name, phones in labels.items():

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from rescorer.core.errors import RescoreError
 from rescorer.core.threads import repeatable
 from rescorer.core.words import Word
+from rescorer.evaluation.confusions import Pair
 from rescorer.features.frames import to_seconds
 from rescorer.formats.dictionary import ENGLISH, read_dictionary
 from rescorer.formats.files import PathLike
 from rescorer.formats.lattices import named_lattices
 from rescorer.formats.noises import read_noise
-from rescorer.formats.pairs import Pair, read_pairs
+from rescorer.formats.pairs import read_pairs
 from rescorer.formats.speakers import find_speakers
 from rescorer.formats.transcripts import read_transcripts
 from rescorer.formats.utterances import AudioSource, find_lattices

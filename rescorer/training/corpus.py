@@ -12,7 +12,7 @@ from rescorer.alignment.lexicon import index_pronunciations
 from rescorer.alignment.training_set import FOLDS, Example
 from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
-from rescorer.core.phones import SILENCE
+from rescorer.core.phones import SILENCE_LABEL
 from rescorer.core.threads import map_threads
 from rescorer.core.words import Word
 from rescorer.features.cepstra import RATES, FrontEnd, mfcc
@@ -84,7 +84,7 @@ def load_corpus(
         for phone, times in Counter(p for phones in dictionary[word] for p in phones).items():
             counts[phone] += words[word] * times
     spoken = sorted(dictionary.phones & counts.keys())
-    phones = (SILENCE, *(phone for phone in spoken if counts[phone] >= _FEWEST_OF_A_PHONE))
+    phones = (SILENCE_LABEL, *(phone for phone in spoken if counts[phone] >= _FEWEST_OF_A_PHONE))
     index = {phone: number for number, phone in enumerate(phones)}
     pronunciations = {word: index_pronunciations(dictionary.get(word, ()), index) for word in words}
 

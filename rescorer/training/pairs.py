@@ -10,9 +10,8 @@ from rescorer.core.errors import RescoreError
 from rescorer.core.phones import base_phone
 from rescorer.core.threads import map_threads
 from rescorer.core.words import Word
-from rescorer.evaluation.confusions import Confusions, phone_confusions
+from rescorer.evaluation.confusions import Confusions, Pair, phone_confusions
 from rescorer.formats.dictionary import Dictionary
-from rescorer.formats.pairs import Pair
 from rescorer.hmm.models import SILENCE
 from rescorer.scorers.gmm import GmmScorer
 

@@ -11,7 +11,7 @@ from rescorer.experiments.noise import noise_experiment
 from rescorer.experiments.regions import region_experiment
 from rescorer.experiments.sources import read_labelled, read_timit, read_transcribed
 from rescorer.experiments.vowels import read_vowels, vowel_experiment
-from rescorer.formats.utterances import find_audio
+from rescorer.formats.utterances import AudioSource
 from rescorer.report.printer import Table
 
 VOWELS = "split,speaker,label,x1\ntrain,1,a,0\ntrain,1,b,1\ntrain,2,a,0\ntrain,2,b,1\ntest,3,a,0\n"

@@ -44,7 +44,7 @@ def test_a_model_of_format_version_1_opens_whole_and_scores_as_it_did(snr_db):
     expected = json.loads(VERSION_1.with_suffix(".json").read_text())[str(snr_db)]
     assert list(rescorer.model.scorers) == ["state", "segment", "context", "frame", "kernel", "gmm"]
     assert rescorer.model.dictionary["moss"] == (("m", "aa", "s"),)
-    assert [word.text for word in rescorer.core.words(lattice)] == spoken.words
+    assert [word.text for word in rescorer.words(lattice)] == spoken.words
     for field, total in expected.items():
         assert to_fields(lattice).scores[field].sum() == pytest.approx(total, rel=0.02, abs=1e-3)
 

@@ -44,10 +44,8 @@ class ByPhone:
 def scored(rivals, first_pass=None):
     """The rivals span the first 12 frames; then comes "E", with the pause in its arc."""
     count = len(rivals)
-    source, words = np.array([0] * count + [1]), np.arange(count + 1)
-    lattice = Lattice(
-        "u", [0, 0.12, 0.23], source, source + 1, words, words * 0, (*rivals, "E"), {}
-    )
+    source, word = np.array([0] * count + [1]), np.arange(count + 1)
+    lattice = Lattice("u", [0, 0.12, 0.23], source, source + 1, word, word * 0, (*rivals, "E"), {})
     first_pass = np.array([*(first_pass or [0] * count), 0], float)
     aligner, scorer = Oracle(), ByPhone([])
     scorers = {"aligner": aligner, "other": scorer}

@@ -21,8 +21,8 @@ from rescorer.formats.slf.writer import format_lattice
 from rescorer.lattice.consensus import consensus
 from rescorer.lattice.expansion import apply_lm
 from rescorer.lattice.nbest import nbest
+from tests.formats.test_slf_reading import SAME, SPHINX
 from tests.lattice.builders import SEEDS, arpa_text, parse, random_lattice, random_ngrams
-from tests.lattice.test_slf_reading import SAME, SPHINX
 
 GRAMMAR = lark.Lark.open(str(Path(__file__).parents[2] / "grammars/slf.lark"), parser="lalr")
 SHORT = {"time": "t", "acoustic": "a", "language": "l", "ngram": "n", "START": "S", "END": "E"}

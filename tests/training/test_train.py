@@ -36,9 +36,7 @@ def append(path, text):
 
 def rescored_words(model, spoken, samples):
     rescorer = Rescorer(model)
-    return [
-        w.text for w in rescorer.core.words(rescorer.rescore(toy.sausage(spoken), samples).lattice)
-    ]
+    return [w.text for w in rescorer.words(rescorer.rescore(toy.sausage(spoken), samples).lattice)]
 
 
 def test_the_same_inputs_give_the_same_file_on_any_number_of_cores(speech, model, tmp_path):

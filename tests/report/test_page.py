@@ -7,7 +7,7 @@ import subprocess
 import threading
 from pathlib import Path
 
-from tests.confusions.conftest import HOSTILE
+from tests.report.conftest import HOSTILE
 
 FLAGS = """headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync
     disable-component-update allow-file-access-from-files enable-logging=stderr mute-audio
