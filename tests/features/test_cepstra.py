@@ -5,7 +5,7 @@ from scipy.fft import dct
 
 from rescorer.features.cepstra import FrontEnd, cepstra, deltas
 from rescorer.features.frames import to_frames, windows
-from rescorer.features.perturbation import disguise, warped
+from rescorer.features.perturbation import perturbed, warped
 from rescorer.features.recording import Recording
 from tests import toy
 
@@ -52,9 +52,9 @@ def test_warping_moves_a_peak():
     assert warped(np.eye(40, dtype=np.float32)[[20]], 2).argmax() == 22
 
 
-def test_a_disguise_says_where_its_frames_came_from():
+def test_a_perturbed_says_where_its_frames_came_from():
     spectra = np.repeat(np.float32([[-9], [9], [-9]]), 30, axis=0) * np.ones(40, np.float32)
     for seed in range(10):
-        changed, origins = disguise(spectra, np.random.default_rng(seed))
+        changed, origins = perturbed(spectra, np.random.default_rng(seed))
         level = changed.mean(axis=1)
         assert np.mean((level > (level.max() + level.min()) / 2) == (origins // 30 == 1)) > 0.96
