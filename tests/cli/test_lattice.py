@@ -11,6 +11,7 @@ import pytest
 
 from rescorer.formats.slf.reader import read_lattice, read_lattices
 from rescorer.formats.slf.writer import write_lattice
+from rescorer.lattice.columns import with_new_scores
 from tests.lattice.builders import SMALL, arpa_text, best_words, parse
 
 OTHER = SMALL.replace("for ", "fore ").replace("VERSION=1.0", "UTTERANCE=stale")
@@ -133,7 +134,9 @@ def test_inputs_are_not_overwritten(run, tmp_path, line):
 
 def test_the_drawing_shows_both_paths_and_labels_stay_text(run):
     lattice = parse(SMALL.replace("café", "<b>&\\001"))
-    rescored = lattice.with_scores(x1=lattice.scores["acoustic"], acoustic=[0, -9, 0, 0, 0])
+    rescored = with_new_scores(
+        lattice, lattice.with_scores(acoustic=[0, -9, 0, 0, 0]).arc_scores(), {}
+    )
     for times in (lattice.times, 0 * lattice.times):
         write_lattice("out.lat", replace(rescored, times=times))
         picture = ElementTree.fromstring(run("draw --lattice out.lat").stdout)

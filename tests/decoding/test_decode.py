@@ -157,7 +157,7 @@ def test_scales_come_from_a_configuration_file(cli, an4_audio, monophones, tmp_p
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("-w g --lm en-us", "--grammar says what may be said"),
+        ("-w g --lm en-us", "--grammar defines the language"),
         ("--phone-loop --engine pocketsphinx", "are for --engine builtin"),
         ("--word-loop", "give them with --dict"),
         ("-w g", "such as qqzz"),

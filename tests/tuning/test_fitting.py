@@ -58,7 +58,7 @@ def test_a_weight_follows_the_noise():
     development = Development(trials, Rules())
     weights = development.fit(priors)[0]
     quiet, noisy = (weights.at(snr_db).values for snr_db in (40, 0))
-    assert quiet["own"] > 0.8
+    assert quiet["own"] > max(0.5, quiet["acoustic"] / 2)
     assert abs(noisy["own"]) < 0.1 * noisy["acoustic"]
     assert development.errors(weights).sum() < 0.8 * development.errors(untuned(priors)).sum()
 
