@@ -43,7 +43,6 @@ def batch_options(command: Callable[..., Any]) -> Callable[..., Any]:
     )
     @functools.wraps(command)
     def with_batch(
-        *args: Any,
         jobs: int | None,
         shard: tuple[int, int] | None,
         scheduler: str | None,
@@ -51,7 +50,7 @@ def batch_options(command: Callable[..., Any]) -> Callable[..., Any]:
         **others: Any,
     ) -> Any:
         batch = Batch(jobs, shard or (1, 1), scheduler, resume, verbose=True)
-        return command(*args, batch=batch, **others)
+        return command(batch=batch, **others)
 
     return with_batch
 

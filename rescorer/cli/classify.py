@@ -13,27 +13,21 @@ lazy from rescorer.experiments.run import Inputs, classify
 @click.argument(
     "experiments", nargs=-1, type=click.Choice(["regions", "frames", "noise", "vowels"])
 )
-@click.option("--timit", type=options.PATH, metavar="DIR", help="A TIMIT tree: TRAIN and TEST.")
+@options.folder("--timit", help="A TIMIT tree: TRAIN and TEST.")
 @options.audio()
-@click.option(
-    "--phones",
-    type=options.PATH,
-    metavar="FILE|DIR",
-    help="The audio's timed phone labels: an MLF, a CTM, or a folder of label files.",
+@options.file_or_folder(
+    "--phones", help="The audio's timed phone labels: an MLF, a CTM, or a folder of label files."
 )
 @options.reference(help="In place of --phones, the words, which are then aligned with --dict.")
 @options.dictionary()
 @options.speakers()
-@click.option(
+@options.file(
     "--vowels",
-    type=options.PATH,
     metavar="CSV",
     help="Deterding's vowels, with the columns split, speaker, label and the features.",
 )
-@click.option(
+@options.file(
     "--pairs",
-    type=options.PATH,
-    metavar="FILE",
     help="The phone pairs for regions; the first is shown region by region. "
     "[default: f s, and the ten most confused]",
 )
@@ -46,21 +40,17 @@ lazy from rescorer.experiments.run import Inputs, classify
     metavar="white|pink|DIR",
     help="A noise to test in. May be repeated.",
 )
-@click.option(
-    "--known-noise",
-    is_flag=True,
-    help="Give the classifiers the noise's level and spectrum, as the paper does.",
+@options.flag(
+    "--known-noise", help="Give the classifiers the noise's level and spectrum, as the paper does."
 )
-@click.option(
+@options.count(
     "--segments",
     type=click.IntRange(100),
     default=8000,
-    show_default=True,
-    metavar="N",
     help="Train the noise experiment on N phones and test on a quarter as many. "
     "Its time grows with the square.",
 )
-@click.option("--out", type=options.PATH, metavar="DIR", help="Write results.md and charts here.")
+@options.folder("--out", help="Write results.md and charts here.")
 def command(experiments: tuple[str, ...], out: Path | None, **inputs: Any) -> None:
     """Run the three papers' classification experiments.
 

@@ -12,6 +12,7 @@ lazy import tomllib
 
 import click
 
+from rescorer.cli.options import file
 from rescorer.core.errors import RescoreError
 lazy from rescorer.formats.files import read_text
 
@@ -24,17 +25,14 @@ def accept_config(command: click.Command) -> click.Command:
     if not any(parameter.name == "config" for parameter in command.params):
         # An empty map keeps click from taking the main job's `lattice` value for the subcommand's.
         command.context_settings = {**command.context_settings, "default_map": {}}
-        command.params.append(
-            click.Option(
-                ["-C", "--config"],
-                type=click.Path(path_type=Path),
-                metavar="FILE",
-                is_eager=True,
-                expose_value=False,
-                callback=_apply,
-                help="Take defaults for these options from a TOML file.",
-            )
-        )
+        file(
+            "-C",
+            "--config",
+            is_eager=True,
+            expose_value=False,
+            callback=_apply,
+            help="Take defaults for these options from a TOML file.",
+        )(command)
         for subcommand in getattr(command, "commands", {}).values():
             accept_config(subcommand)
     return command

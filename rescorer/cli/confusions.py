@@ -13,39 +13,21 @@ lazy from rescorer.pipeline.confusions import report_confusions
 @click.command("confusions")
 @scoring_options
 @options.dictionary()
-@click.option(
+@options.file(
     "--out",
     "outputs",
-    type=options.PATH,
     metavar="REPORT",
     multiple=True,
     help="A .html, .txt, .csv or .json file, or a folder for all four. May be repeated."
     " [default: text on standard output]",
 )
-@click.option(
-    "--pairs",
-    type=options.PATH,
-    metavar="FILE",
-    help="Write the most confused pairs of phones, for `rescore train --pairs`.",
+@options.file(
+    "--pairs", help="Write the most confused pairs of phones, for `rescore train --pairs`."
 )
-@click.option(
-    "--max-pairs",
-    type=click.IntRange(min=1),
-    default=100,
-    show_default=True,
-    metavar="N",
-    help="The most pairs that --pairs gets.",
-)
+@options.count("--max-pairs", default=100, help="The most pairs that --pairs gets.")
 @options.audio(help="Audio files, a list or a Kaldi data folder: adds clips to the HTML page.")
 @options.speakers()
-def command(
-    reference: Path,
-    hypothesis: Path,
-    dictionary: Path | None,
-    phones: bool,
-    outputs: tuple[Path, ...],
-    **settings: Any,
-) -> None:
+def command(phones: bool, outputs: tuple[Path, ...], **settings: Any) -> None:
     """Report which phones and words get confused.
 
     The HTML page is one file, with a heat map, ranked pairs, errors by context and speaker, and
@@ -56,8 +38,8 @@ def command(
       rescore confusions --ref dev.trn --hyp dev.mlf --dict task.dic \\
           --audio wav --out report.html --pairs pairs.txt
     """
-    if phones == (dictionary is not None):
+    if phones == (settings["dictionary"] is not None):
         raise click.UsageError("Give either --dict, or --phones where the labels are phones.")
-    findings = report_confusions(reference, hypothesis, dictionary, outputs or ["-"], **settings)
+    findings = report_confusions(outputs=outputs or ["-"], **settings)
     for remark in findings.remarks:
         click.echo(remark, err=True)

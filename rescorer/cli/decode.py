@@ -17,9 +17,8 @@ _POSITIVE = options.Finite(min=0, min_open=True)
 @click.command("decode")
 @options.audio()
 @options.audio_script()
-@click.option(
+@options.file(
     "--out",
-    type=options.PATH,
     metavar="DIR|FILE",
     help="A folder for the lattices or, for one utterance, a .lat file.",
 )
@@ -32,34 +31,24 @@ _POSITIVE = options.Finite(min=0, min_open=True)
 )
 @options.model()
 @options.dictionary()
-@click.option(
+@options.file(
     "-w",
     "--grammar",
-    type=options.PATH,
-    metavar="FILE",
     help="The allowed word strings: an HParse or JSGF grammar, or an HTK word network.",
 )
-@click.option("--word-loop", is_flag=True, help="Allow the dictionary's words in any order.")
-@click.option("--phone-loop", is_flag=True, help="Recognize phones, with a bigram.")
+@options.flag("--word-loop", help="Allow the dictionary's words in any order.")
+@options.flag("--phone-loop", help="Recognize phones, with a bigram.")
 @options.lm(help="An n-gram model: ARPA, a PocketSphinx binary model, or en-us.")
-@click.option(
-    "--bigram",
-    type=options.PATH,
-    metavar="FILE",
-    help="Transcripts from which to estimate the loop's bigram.",
-)
-@options.lm_scale()
-@options.word_penalty()
-@options.acoustic_scale()
+@options.file("--bigram", help="Transcripts from which to estimate the loop's bigram.")
+@options.scales
 @click.option(
     "-t",
     "--beam",
     type=_POSITIVE,
     help="The search beam, as a natural log. [default: 110.5 for pocketsphinx, 250 for builtin]",
 )
-@click.option(
+@options.number(
     "--lattice-beam",
-    type=options.Finite(min=0),
     help="Keep the paths within this of the best. [default: all for pocketsphinx, 120 for builtin]",
 )
 @click.option(

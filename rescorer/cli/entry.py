@@ -4,7 +4,6 @@ import atexit
 import gc
 import importlib
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import click
@@ -13,8 +12,8 @@ from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
 from rescorer.cli.config import accept_config
 from rescorer.core.errors import RescoreError
-lazy from rescorer.batch.tasks import Batch, Summary
-lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting
+lazy from rescorer.batch.tasks import Summary
+lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM
 lazy from rescorer.pipeline.rescore import CHANGED, MISFITS, RESCORED, UNKNOWN_WORDS, rescore_files
 
 SUBCOMMANDS = ("demo", "train", "tune", "score", "confusions", "classify", "decode", "lattice")
@@ -52,33 +51,19 @@ class Root(click.Group):
 )
 @options.lattice()
 @options.script()
-@click.option(
-    "--out",
-    type=click.Path(allow_dash=True),
-    metavar="FILE|DIR",
-    help="Where the rescored lattices go.",
+@options.file_or_folder(
+    "--out", type=click.Path(allow_dash=True), help="Where the rescored lattices go."
 )
 @options.audio(help="The audio: a file, a folder or a list. [default: beside each lattice]")
 @options.model()
 @options.dictionary(help="Pronunciations of words that the model's dictionary lacks.")
 @options.lm()
 @options.one_best()
-@click.option("--mbr", is_flag=True, help="Make the one-best the consensus, not the best path.")
-@options.lm_scale()
-@options.word_penalty()
-@options.acoustic_scale()
+@options.flag("--mbr", help="Make the one-best the consensus, not the best path.")
+@options.scales
 @click.version_option(package_name="rescorer", message="%(package)s %(version)s")
 @batch_options
-def main(
-    lattice: Path | None,
-    out: str | None,
-    lm: Path | None,
-    lm_scale: float | None,
-    word_penalty: float | None,
-    acoustic_scale: float | None,
-    batch: Batch,
-    **settings: Any,
-) -> None:
+def main(**settings: Any) -> None:
     """Rescore a recognizer's lattices with phone classifiers, for fewer word errors.
 
     \b
@@ -91,9 +76,8 @@ def main(
     if ctx.invoked_subcommand:
         _refuse_own_options(ctx)
         return
-    weighting = Weighting(lm, lm_scale, word_penalty, acoustic_scale)
-    summary = rescore_files(lattice, out, weighting=weighting, batch=batch, **settings)
-    _close(summary)
+    weighting = options.take_weighting(settings)
+    _close(rescore_files(weighting=weighting, **settings))
 
 
 def _close(summary: Summary) -> None:

@@ -1,6 +1,5 @@
 """`rescore lattice`: the everyday tools for lattices, which need no audio and no model."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +7,8 @@ import click
 
 from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
-lazy from rescorer.batch.tasks import Batch
 lazy from rescorer.formats.utterances import find_lattices
-lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting, process_lattices
+lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, process_lattices
 lazy from rescorer.pipeline.operations import Best, Draw, Info, Mbr, NBest, Operation, Oracle, Prune
 
 _STDOUT = "-"
@@ -28,22 +26,18 @@ def command() -> None:
     """
 
 
-def _subcommand(out: str) -> Callable[[Callable[..., None]], click.Command]:
+def _subcommand(out: str) -> options.Decorator:
     """Add a command with the options that all of them have. `out` is the help of `--out`."""
-    shared = (
+    return options.together(
+        command.command(),
         options.lattice(),
         options.script(),
         click.option("--out", metavar="FILE|DIR", help=out),
         options.one_best(),
         options.lm(),
-        options.lm_scale(),
-        options.word_penalty(),
-        options.acoustic_scale(),
-        click.option(
-            "-r",
-            "--pronunciation-scale",
-            type=options.Finite(min=0),
-            help="Override the scale of pronunciation probabilities.",
+        options.scales,
+        options.number(
+            "-r", "--pronunciation-scale", help="Override the scale of pronunciation probabilities."
         ),
         click.option(
             "--posterior-scale",
@@ -54,23 +48,13 @@ def _subcommand(out: str) -> Callable[[Callable[..., None]], click.Command]:
         batch_options,
     )
 
-    def decorate(function: Callable[..., None]) -> click.Command:
-        for option in reversed(shared):
-            function = option(function)
-        return command.command()(function)
-
-    return decorate
-
 
 def _run(
     operation: Operation,
-    lattice: Path | None,
-    script: Path | None,
     out: str | None,
     one_best: Path | None,
-    batch: Batch,
     prints_words: bool = False,
-    **weighting: Any,
+    **settings: Any,
 ) -> None:
     """Without a file to write, print the words if that is the command's job, or else its output."""
     if prints_words and not one_best and out and out.lower().endswith((".trn", ".mlf", ".ctm")):
@@ -81,14 +65,9 @@ def _run(
         out = _STDOUT
     if out == str(one_best) == _STDOUT:
         raise click.UsageError("--out and --one-best cannot both be standard output.")
+    weighting, source = options.take_weighting(settings), settings.pop("lattice")
     summary = process_lattices(
-        operation,
-        lattice,
-        script,
-        weighting=Weighting(**weighting),
-        out=out,
-        one_best=one_best,
-        batch=batch,
+        operation, source, weighting=weighting, out=out, one_best=one_best, **settings
     )
     counts, details = summary.counts, []
     if counts.get("words"):
@@ -120,14 +99,8 @@ def mbr(**shared: Any) -> None:
 
 
 @_subcommand("Write the table here. [default: standard output]")
-@click.option(
-    "-n",
-    "--count",
-    type=click.IntRange(1, 1_000_000),
-    default=10,
-    show_default=True,
-    metavar="N",
-    help="How many word strings.",
+@options.count(
+    "-n", "--count", type=click.IntRange(1, 1_000_000), default=10, help="How many word strings."
 )
 def nbest(count: int, **shared: Any) -> None:
     """List the best distinct word strings, with their scores.
@@ -149,20 +122,13 @@ def posteriors(**shared: Any) -> None:
 
 
 @_subcommand("Write the lattices here. [default: standard output]")
-@click.option(
-    "-t",
-    "--beam",
-    type=options.Finite(min=0),
-    help="Keep the paths whose score is within this of the best.",
-)
+@options.number("-t", "--beam", help="Keep the paths whose score is within this of the best.")
 @click.option(
     "--posterior",
     type=options.Finite(min=0, max=1),
     help="Keep the links whose posterior is at least this.",
 )
-@click.option(
-    "--density", type=options.Finite(min=0), help="Keep at most this many links a second."
-)
+@options.number("--density", help="Keep at most this many links a second.")
 def prune(
     beam: float | None, posterior: float | None, density: float | None, **shared: Any
 ) -> None:

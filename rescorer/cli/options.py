@@ -6,13 +6,16 @@ some, as in `@options.model(required=True)`.
 
 import math
 from collections.abc import Callable
-from functools import partial
+from dataclasses import fields
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 import click
 
-PATH = click.Path(path_type=Path, allow_dash=True)
+lazy from rescorer.pipeline.lattices import Weighting
+
+type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 class Finite(click.FloatRange):
@@ -36,20 +39,24 @@ class Unbounded(click.ParamType):
         return Finite().convert(value, param, ctx)
 
 
+def together(*decorators: Decorator) -> Decorator:
+    """Join options into one decorator. The help lists them in this order."""
+    return lambda command: reduce(lambda inner, add: add(inner), reversed(decorators), command)
+
+
+# The kinds of option.
+file = partial(click.option, type=click.Path(path_type=Path, allow_dash=True), metavar="FILE")
+folder = partial(file, metavar="DIR")
+file_or_folder = partial(file, metavar="FILE|DIR")
+flag = partial(click.option, is_flag=True)
+number = partial(click.option, type=Finite(min=0))
+count = partial(click.option, type=click.IntRange(1), metavar="N", show_default=True)
+
 lattice = partial(
-    click.option,
-    "--lattice",
-    type=PATH,
-    metavar="FILE|DIR",
-    help="An SLF lattice, or a folder that is searched for them.",
+    file_or_folder, "--lattice", help="An SLF lattice, or a folder that is searched for them."
 )
 script = partial(
-    click.option,
-    "-S",
-    "--script",
-    type=PATH,
-    metavar="LIST",
-    help="An HTK script file that names the lattices.",
+    file, "-S", "--script", metavar="LIST", help="An HTK script file that names the lattices."
 )
 audio_script = partial(script, help="An HTK script file or a Kaldi wav.scp that names the audio.")
 speakers = partial(
@@ -60,33 +67,25 @@ speakers = partial(
     "[default: guessed from folders or names]",
 )
 reference = partial(
-    click.option,
+    file_or_folder,
     "--ref",
     "reference",
-    type=PATH,
-    metavar="FILE|DIR",
     help="The reference: MLF, trn, Sphinx or Kaldi text, or a LibriSpeech or TIMIT tree.",
 )
 dictionary = partial(
-    click.option,
+    file,
     "--dict",
     "dictionary",
-    type=PATH,
-    metavar="FILE",
     help="An HTK, Sphinx or Kaldi dictionary, or en-us for PocketSphinx's English one.",
 )
 model = partial(
-    click.option,
+    file,
     "--model",
-    type=PATH,
-    metavar="FILE",
     help="A model from `rescore train` or `rescore tune`. [default: the packaged English model]",
 )
 lm = partial(
-    click.option,
+    file,
     "--lm",
-    type=PATH,
-    metavar="FILE",
     help="Replace the lattice's language model: ARPA, a PocketSphinx binary model, or en-us.",
 )
 equivalents = partial(
@@ -99,46 +98,36 @@ equivalents = partial(
     metavar="A B",
     help="Count the word B as A; ??? as A ignores B. May be repeated.",
 )
-lm_scale = partial(
-    click.option,
-    "-s",
-    "--lm-scale",
-    type=Finite(min=0),
-    help="Override the language model's scale.",
-)
-word_penalty = partial(
-    click.option,
-    "-p",
-    "--word-penalty",
-    type=Unbounded(),
-    help="Override the log score that each word adds.",
-)
-acoustic_scale = partial(
-    click.option,
-    "-a",
-    "--acoustic-scale",
-    type=Finite(min=0),
-    help="Override the acoustic scale.",
-)
 one_best = partial(
-    click.option,
+    file,
     "-i",
     "--one-best",
-    type=PATH,
-    metavar="FILE",
     help="Write the best words as .mlf, .trn or .ctm, by the file's ending.",
+)
+scales = together(
+    number("-s", "--lm-scale", help="Override the language model's scale."),
+    number(
+        "-p", "--word-penalty", type=Unbounded(), help="Override the log score that each word adds."
+    ),
+    number("-a", "--acoustic-scale", help="Override the acoustic scale."),
 )
 
 
 def audio(
     help: str = "An audio file, a folder of them, a list (.scp) or a Kaldi data folder.",
-) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+) -> Decorator:
     """`--audio`, and `--raw-rate` for its headerless files."""
-    where = click.option("--audio", type=PATH, metavar="FILE|DIR", help=help)
-    rate = click.option(
-        "--raw-rate",
-        type=click.IntRange(1, 768_000),
-        metavar="HZ",
-        help="The sample rate of headerless 16-bit .raw audio.",
+    return together(
+        file_or_folder("--audio", help=help),
+        click.option(
+            "--raw-rate",
+            type=click.IntRange(1, 768_000),
+            metavar="HZ",
+            help="The sample rate of headerless 16-bit .raw audio.",
+        ),
     )
-    return lambda command: where(rate(command))
+
+
+def take_weighting(settings: dict[str, Any]) -> Weighting:
+    """Remove `--lm` and the scales from a command's arguments, and return them as one."""
+    return Weighting(**{each.name: settings.pop(each.name, None) for each in fields(Weighting)})

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 lazy import json
 
@@ -19,19 +18,14 @@ def scoring_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options that set what is scored and how. Some reach the command as `rules`."""
 
     @options.reference(required=True)
-    @click.option(
+    @options.file_or_folder(
         "--hyp",
         "hypothesis",
-        type=options.PATH,
-        metavar="FILE|DIR",
         required=True,
         help="The hypotheses, in any format of --ref, or as CTM.",
     )
-    @click.option(
-        "--baseline",
-        type=options.PATH,
-        metavar="FILE|DIR",
-        help="Other hypotheses to compare with, such as the first pass's.",
+    @options.file_or_folder(
+        "--baseline", help="Other hypotheses to compare with, such as the first pass's."
     )
     @options.equivalents()
     @click.option(
@@ -41,12 +35,10 @@ def scoring_options(command: Callable[..., Any]) -> Callable[..., Any]:
         show_default=True,
         help="Whose edit costs and tie rules align the words.",
     )
-    @click.option(
-        "--skip-missing",
-        is_flag=True,
-        help="Leave out references that have no hypothesis, as HResults does.",
+    @options.flag(
+        "--skip-missing", help="Leave out references that have no hypothesis, as HResults does."
     )
-    @click.option("--phones", is_flag=True, help="Read and compare phone labels, not words.")
+    @options.flag("--phones", help="Read and compare phone labels, not words.")
     @functools.wraps(command)
     def with_rules(equivalents: tuple[tuple[str, str], ...], weights: str, **others: Any) -> Any:
         rules = Rules(equivalents, SCLITE if weights == "sclite" else HRESULTS)
@@ -57,17 +49,9 @@ def scoring_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 @click.command("score")
 @scoring_options
-@click.option("-t", "--alignments", is_flag=True, help="Show each utterance that has errors.")
-@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
-def command(
-    reference: Path,
-    hypothesis: Path,
-    baseline: Path | None,
-    phones: bool,
-    alignments: bool,
-    as_json: bool,
-    **settings: Any,
-) -> None:
+@options.flag("-t", "--alignments", help="Show each utterance that has errors.")
+@options.flag("--json", "as_json", help="Print the figures as JSON.")
+def command(phones: bool, alignments: bool, as_json: bool, **settings: Any) -> None:
     """Count word errors, as HResults or sclite does.
 
     A missing or empty hypothesis counts as errors. With --baseline, a paired bootstrap tells
@@ -79,8 +63,7 @@ def command(
     """
     if alignments and as_json:
         raise click.UsageError("--alignments is text; leave out it or --json.")
-    level: Any = "phone" if phones else "word"
-    comparison = score_files(reference, hypothesis, baseline, level=level, **settings)
+    comparison = score_files(level="phone" if phones else "word", **settings)
     if alignments:
         click.echo("".join(summary.format_alignments(comparison.system)), nl=False)
     if as_json:

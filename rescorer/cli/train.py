@@ -1,6 +1,5 @@
 """`rescore train`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -18,17 +17,13 @@ lazy from rescorer.report.summary import some
 @options.reference(required=True)
 @options.dictionary(required=True)
 @model_out()
-@click.option(
+@options.folder(
     "--lattice",
     "lattices",
-    type=options.PATH,
-    metavar="DIR",
     help="Take the confusable pairs from the errors of these first-pass lattices.",
 )
-@click.option(
+@options.file(
     "--pairs",
-    type=options.PATH,
-    metavar="FILE",
     help="Take them from this file, which `rescore confusions` writes. "
     "[default: from the phone models' own errors]",
 )
@@ -44,9 +39,7 @@ lazy from rescorer.report.summary import some
     metavar="N",
     help="The same inputs and seed give the same model. [default: 0]",
 )
-def command(
-    audio: Path | None, reference: Path, dictionary: Path, out: str, **settings: Any
-) -> None:
+def command(out: str, **settings: Any) -> None:
     """Train a model on transcribed speech from your own task.
 
     \b
@@ -58,7 +51,7 @@ def command(
         raise click.UsageError("give --lattice or --pairs, not both.")
     check_destination(out)
     with stages("Training", 14 if settings["noise"] else 7) as announce:
-        result = train(audio, reference, dictionary, announce=announce, **settings)
+        result = train(announce=announce, **settings)
     save_model(result.model, out)
     report_skipped(result.skipped)
     lines = []

@@ -8,7 +8,6 @@ import click
 
 from rescorer.cli import options
 from rescorer.cli.stages import model_out, report_skipped, scorers_option, stages
-lazy from rescorer.pipeline.lattices import Weighting
 lazy from rescorer.pipeline.model import check_destination, save_model
 lazy from rescorer.pipeline.tune import Tuning, tune
 lazy from rescorer.report.summary import interval, verdict
@@ -27,21 +26,9 @@ lazy from rescorer.report.summary import interval, verdict
 @scorers_option(
     help="Use just these; none tunes scales and penalties alone. [default: all that pay]"
 )
-@options.lm_scale()
-@options.word_penalty()
-@options.acoustic_scale()
+@options.scales
 @options.speakers()
-def command(
-    model: Path | None,
-    lattice: Path | None,
-    reference: Path,
-    out: str,
-    lm: Path | None,
-    lm_scale: float | None,
-    word_penalty: float | None,
-    acoustic_scale: float | None,
-    **settings: Any,
-) -> None:
+def command(model: Path | None, lattice: Path | None, out: str, **settings: Any) -> None:
     """Fit a model's weights to your recognizer, on lattices of speech that it was not trained on.
 
     \b
@@ -50,9 +37,9 @@ def command(
     Rescore with the same --lm and scales that you give here.
     """
     check_destination(out)
-    weighting = Weighting(lm, lm_scale, word_penalty, acoustic_scale)
+    weighting = options.take_weighting(settings)
     with stages("Tuning", 3) as announce:
-        result = tune(model, lattice, reference, weighting=weighting, announce=announce, **settings)
+        result = tune(model, lattice, weighting=weighting, announce=announce, **settings)
     save_model(result.model, out)
     report_skipped(result.skipped)
     click.echo("\n".join(_lines(result)))
