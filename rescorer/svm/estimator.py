@@ -1,6 +1,7 @@
 """What the scikit-learn estimators share: kernel parameters, input checks and calibration."""
 
 import warnings
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -16,7 +17,6 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from rescorer.core.arrays import Floats, Ints
 from rescorer.svm.calibration import fit_calibration
 from rescorer.svm.kernels import RBF, Kernel, Polynomial, Sigmoid
-from rescorer.svm.machine import Machine
 from rescorer.svm.mixing import Mixing
 from rescorer.svm.training import train
 
@@ -31,7 +31,7 @@ def _is_calibrated(estimator: KernelClassifier) -> bool:
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """A classifier of float32 rows."""
+    """A classifier of float32 rows. A subclass is a dataclass of its parameters."""
 
     # The ranges of every estimator's parameters. scikit-learn has no public way to declare them,
     # so this class is the one user of its private one.
@@ -74,10 +74,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return np.searchsorted(self.classes_, given)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class KernelClassifier(Classifier):
     """A classifier around one `Machine`, with the kernel parameters of `sklearn.svm.SVC`."""
 
-    machine_: Machine
+    C: float = 1.0
+    kernel: str | Kernel = "rbf"
+    degree: int = 3
+    gamma: str | float = "scale"
+    coef0: float = 0.0
+    tol: float = 1e-3
 
     def calibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the sigmoids behind `predict_proba`, on speakers that `fit` never saw."""
@@ -90,13 +96,17 @@ class KernelClassifier(Classifier):
     def predict_log_proba(self, X: ArrayLike) -> Floats:
         """Return log probabilities (n, classes), whose exponentials sum to one."""
         slopes, offsets = self.calibration_
-        scores = self._log_scores(slopes * self.machine_.decisions(self._rows(X)) + offsets)
+        scores = self._log_scores(slopes * self._decisions(X) + offsets)
         return scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
 
     @available_if(_is_calibrated)
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return probabilities (n, classes) that sum to one."""
         return np.exp(self.predict_log_proba(X))
+
+    def _decisions(self, X: ArrayLike) -> Floats:
+        rows = self._rows(X)  # First, as it refuses an estimator that has no machine yet.
+        return self.machine_.decisions(rows)
 
     def _log_scores(self, log_odds: Floats) -> Floats:
         """Turn the machine's calibrated decisions into unnormalised log probabilities."""

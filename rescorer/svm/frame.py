@@ -1,5 +1,6 @@
 """Frame-level one-against-rest SVMs, after Ganapathiraju, Hamaker and Picone."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,6 @@ from threadpoolctl import threadpool_limits
 
 from rescorer.core.arrays import Floats, Ints
 from rescorer.svm.estimator import KernelClassifier
-from rescorer.svm.kernels import Kernel
 from rescorer.svm.machine import REST
 
 MAX_EXEMPLARS = 5000
@@ -34,6 +34,7 @@ def class_centres(x: Floats, labels: Ints, count: int, seed: Any = 0) -> tuple[F
     return np.vstack(list(parts.values())), np.repeat(list(parts), [*map(len, parts.values())])
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class FrameSVC(KernelClassifier):
     """One SVM for each class against all others; the largest decision wins.
 
@@ -51,28 +52,9 @@ class FrameSVC(KernelClassifier):
     ['s']
     """
 
-    def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        kernel: str | Kernel = "rbf",
-        degree: int = 3,
-        gamma: str | float = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        centres: int | None = 200,
-        scale: bool = True,
-        random_state: Any = 0,
-    ) -> None:
-        self.C = C
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.centres = centres
-        self.scale = scale
-        self.random_state = random_state
+    centres: int | None = 200
+    scale: bool = True
+    random_state: Any = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on frames `X` (n, d) of the classes `y` (n,)."""
@@ -87,14 +69,13 @@ class FrameSVC(KernelClassifier):
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return (n, classes) decisions; for two classes (n,), positive for the second."""
-        rows = self._rows(X)
-        decisions = self.machine_.decisions(rows)
+        decisions = self._decisions(X)
         return decisions[:, 1] - decisions[:, 0] if len(self.classes_) == 2 else decisions
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return each frame's class."""
-        rows = self._rows(X)
-        return self.classes_[self.machine_.decisions(rows).argmax(axis=1)]
+        best = self._decisions(X).argmax(axis=1)
+        return self.classes_[best]
 
     def _rows(self, X: ArrayLike) -> Floats:
         rows = super()._rows(X)

@@ -1,5 +1,6 @@
 """The engine as a scikit-learn estimator."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +10,9 @@ from sklearn.utils.class_weight import compute_class_weight
 from rescorer.core.arrays import Floats
 from rescorer.svm import coupling
 from rescorer.svm.estimator import KernelClassifier
-from rescorer.svm.kernels import Kernel
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class PairwiseSVC(KernelClassifier):
     """One SVM for each pair of classes: a faster `sklearn.svm.SVC`, with the same parameters.
 
@@ -27,28 +28,9 @@ class PairwiseSVC(KernelClassifier):
     ['f', 'z']
     """
 
-    def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        kernel: str | Kernel = "rbf",
-        degree: int = 3,
-        gamma: str | float = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        class_weight: str | dict[Any, float] | None = None,
-        decision_function_shape: str = "ovr",
-        pairs: ArrayLike | None = None,
-    ) -> None:
-        self.C = C
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.class_weight = class_weight
-        self.decision_function_shape = decision_function_shape
-        self.pairs = pairs
+    class_weight: str | dict[Any, float] | None = None
+    decision_function_shape: str = "ovr"
+    pairs: ArrayLike | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on rows `X` (n, d) of the classes `y` (n,)."""
@@ -61,8 +43,7 @@ class PairwiseSVC(KernelClassifier):
 
     def pair_decisions(self, X: ArrayLike) -> Floats:
         """Return (n, pairs) decisions, each positive for the first class of `machine_.pairs`."""
-        rows = self._rows(X)
-        return self.machine_.decisions(rows)
+        return self._decisions(X)
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return what `SVC` does: (n, pairs) for "ovo", and (n, classes) for "ovr".

@@ -2,13 +2,14 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
-from rescorer.core.arrays import Bools, Floats
+from rescorer.core.arrays import Floats
 from rescorer.features.plp import ORDER, SEGMENT_FRAMES
 from rescorer.features.waveform import noise_variances
 from rescorer.svm.coupling import hinge_losses
@@ -22,6 +23,7 @@ from rescorer.svm.waveform_kernels import paper_kernels
 PLP_WIDTH = SEGMENT_FRAMES * (ORDER + 1)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class PhoneSVC(Classifier):
     """Pairwise SVMs decoded by least hinge loss, beneath one SVM of silence against speech.
 
@@ -38,12 +40,9 @@ class PhoneSVC(Classifier):
     ['f', 'sil', 's']
     """
 
-    def __init__(
-        self, kernels: Sequence[Kernel] | None = None, *, C: float = 1.0, silence: Any = None
-    ) -> None:
-        self.kernels = kernels
-        self.C = C
-        self.silence = silence
+    kernels: Sequence[Kernel] | None = field(default=None, kw_only=False)
+    C: float = 1.0
+    silence: Any = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on rows `X` (n, d) of the classes `y` (n,)."""
@@ -72,11 +71,8 @@ class PhoneSVC(Classifier):
         """Return each row's class."""
         return self.decode(self.pair_decisions(X))
 
-    def errors_by_weight(self, waveform: Floats, plp: Floats, y: ArrayLike) -> Bools:
-        """Return (n, 21): whether each row is wrong with the decisions mixed by each `WEIGHTS`."""
-        return np.column_stack([self.decode(mix(waveform, plp, w)) != y for w in WEIGHTS])
 
-
+@dataclass(kw_only=True, eq=False, repr=False)
 class CombinedSVC(Classifier):
     """A waveform and a PLP `PhoneSVC`, whose decisions are mixed by each row's noise level.
 
@@ -87,18 +83,10 @@ class CombinedSVC(Classifier):
         mixing: the curve λ(σ²), by default the paper's. `refit_mixing` finds a better one.
     """
 
-    def __init__(
-        self,
-        *,
-        rate: int = 16_000,
-        C: float = 1.0,
-        silence: Any = None,
-        mixing: Mixing | None = None,
-    ) -> None:
-        self.rate = rate
-        self.C = C
-        self.silence = silence
-        self.mixing = mixing
+    rate: int = 16_000
+    C: float = 1.0
+    silence: Any = None
+    mixing: Mixing | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train both classifiers on clean speech."""
@@ -113,7 +101,8 @@ class CombinedSVC(Classifier):
     def refit_mixing(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Choose λ(σ²) on development rows, which should cover the range of noise levels."""
         waveform, plp, variances = self._decisions(X)
-        self.mixing_ = Mixing.fit(variances, self.plp_.errors_by_weight(waveform, plp, y))
+        wrong = [self.plp_.decode(mix(waveform, plp, weight)) != y for weight in WEIGHTS]
+        self.mixing_ = Mixing.fit(variances, np.column_stack(wrong))
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
