@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rescorer.core.arrays import Ints, offsets_of
+from rescorer.core.arrays import Ints, offsets_of, ragged_rows
 from rescorer.core.errors import RescoreError
 
 GAP = -1
@@ -53,9 +53,7 @@ class Sequences:
 
     def take(self, chosen: Ints) -> Sequences:
         """Return the chosen sequences, in the order given."""
-        lengths = self.lengths[chosen]
-        bounds = offsets_of(lengths)
-        places = np.repeat(self.bounds[chosen] - bounds[:-1], lengths) + np.arange(bounds[-1])
+        places, bounds = ragged_rows(self.bounds, chosen)
         return Sequences(self.codes[places], bounds)
 
     def padded(self, chosen: Ints) -> Ints:

@@ -11,7 +11,7 @@ from itertools import chain
 
 import numpy as np
 
-from rescorer.core.arrays import Bools, Floats, Ints, offsets_of
+from rescorer.core.arrays import Bools, Floats, Ints, offsets_of, ragged_rows
 from rescorer.core.phones import base_phone, is_silence, is_vowel, phone_class
 from rescorer.core.words import fold
 from rescorer.evaluation.alignment import HIT, Alignment
@@ -130,7 +130,7 @@ def _align_runs(
     ref_origins[ref != GAP], hyp_origins[hyp != GAP] = origins
     ranked = np.lexsort((np.diff(offsets_of(costs[ref, hyp])[bounds]), run_of))
     cheapest = ranked[np.searchsorted(run_of, np.arange(len(runs.lengths)))]
-    kept = Sequences(np.arange(len(ref)), bounds).take(cheapest).codes
+    kept = ragged_rows(bounds, cheapest)[0]
     return ref[kept], hyp[kept], ref_origins[kept], hyp_origins[kept]
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rescorer.core.arrays import Floats, Ints
+from rescorer.core.arrays import Floats, Ints, ragged_rows
 from rescorer.core.errors import RescoreError
 from rescorer.core.threads import map_threads
 from rescorer.svm.kernels import KINDS, Kernel, as_rows, centre
@@ -107,22 +107,6 @@ class Machine:
         map_threads(decide, range(0, len(rows), _BLOCK_ROWS))
         return result
 
-    def select(self, chosen: ArrayLike) -> Machine:
-        """Return the machine of some pairs (indices or a mask), less the vectors it never uses."""
-        kept = np.arange(len(self.pairs))[np.asarray(chosen)]
-        terms, columns = self._terms(kept)
-        used, indices = np.unique(self.indices[terms], return_inverse=True)
-        return replace(
-            self,
-            pairs=self.pairs[kept],
-            vectors=self.vectors[used],
-            labels=self.labels[used],
-            starts=np.searchsorted(columns, np.arange(len(kept) + 1)),
-            indices=indices.astype(np.int32),
-            weights=self.weights[terms],
-            biases=self.biases[kept],
-        )
-
     def scaled(self, slopes: ArrayLike, offsets: ArrayLike = 0.0) -> Machine:
         """Return the machine whose decisions are slopes × ours + offsets: (P,) each, or scalars."""
         factors = np.broadcast_to(np.asarray(slopes, np.float32), self.biases.shape)
@@ -185,19 +169,13 @@ class Machine:
             )
         return rows
 
-    def _terms(self, chosen: Ints) -> tuple[Ints, Ints]:
-        """Return the positions of the chosen pairs' terms, and which chosen pair each is of."""
-        counts = self.starts[chosen + 1] - self.starts[chosen]
-        columns = np.repeat(np.arange(len(chosen)), counts)
-        shifts = self.starts[chosen] - (np.cumsum(counts) - counts)
-        return np.arange(len(columns)) + shifts[columns], columns
-
     def _rivals(self, label: int) -> tuple[_Tile, Floats]:
         """Return a class's pairs as one tile, whose columns are its rivals, and their biases."""
         if label not in self._rival_tiles:
             chosen = np.flatnonzero((self.pairs == label).any(axis=1) & (self.pairs[:, 1] != REST))
             signs = np.where(self.pairs[chosen, 0] == label, np.float32(1), np.float32(-1))
-            terms, columns = self._terms(chosen)
+            terms, bounds = ragged_rows(self.starts, chosen)
+            columns = np.repeat(np.arange(len(chosen)), np.diff(bounds))
             used, places = np.unique(self.indices[terms], return_inverse=True)
             weights = np.zeros((len(used), len(chosen)), np.float32)
             weights[places, columns] = self.weights[terms] * signs[columns]

@@ -1,12 +1,14 @@
 import io
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
+from rescorer.core.arrays import ragged_rows
 from rescorer.core.errors import RescoreError
 from rescorer.svm import coupling, solver, training
 from rescorer.svm.calibration import fit_calibration, fit_sigmoids
@@ -72,6 +74,13 @@ def test_chosen_pairs_and_the_rest(blobs, machine):
     np.testing.assert_allclose(some.decisions(x).T, expected, atol=4e-3)
 
 
+def with_pairs(machine, kept):
+    terms, starts = ragged_rows(machine.starts, kept)
+    by_pair = {"pairs": machine.pairs[kept], "biases": machine.biases[kept], "starts": starts}
+    by_term = {"indices": machine.indices[terms], "weights": machine.weights[terms]}
+    return replace(machine, **by_pair, **by_term)
+
+
 @pytest.mark.parametrize("chosen", [range(10), [7, 2, 3]])
 def test_rival_decisions_are_the_matching_columns(blobs, machine, chosen):
     x, classes = blobs(2000, seed=2)
@@ -81,7 +90,7 @@ def test_rival_decisions_are_the_matching_columns(blobs, machine, chosen):
         p, q = machine.pairs[k]
         expected[classes == p, q] = everything[classes == p, k]
         expected[classes == q, p] = -everything[classes == q, k]
-    found = machine.select(list(chosen)).rival_decisions(x, classes)
+    found = with_pairs(machine, np.array(chosen)).rival_decisions(x, classes)
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
