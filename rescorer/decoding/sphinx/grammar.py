@@ -13,11 +13,11 @@ import numpy as np
 from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import is_marker
-from rescorer.decoding.sphinx.decoder import END, START
 from rescorer.decoding.sphinx.ngram import NGramSearch
 from rescorer.formats.dictionary import Dictionary
 from rescorer.hmm.network import WordNetwork
 from rescorer.lattice.graph import Lattice, Scales
+from rescorer.lattice.ngram import END, START
 
 MAX_PAIRS = 2_000_000
 _WIDER = 3  # How much the beams grow when they have lost every sentence.

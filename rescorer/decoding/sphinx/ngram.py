@@ -1,23 +1,20 @@
 """PocketSphinx's search with an n-gram model."""
 
-import os
 import tempfile
 from codecs import BOM_UTF8
 from pathlib import Path
-
-import numpy as np
-from pocketsphinx import Config
 
 from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import is_marker
 from rescorer.decoding.sphinx import decoder
-from rescorer.formats.dictionary import ENGLISH, Dictionary, pocketsphinx_file
+from rescorer.formats.dictionary import Dictionary
 from rescorer.formats.files import PathLike, read_bytes
 from rescorer.formats.lm import trie
-from rescorer.formats.lm.reader import read_lm
+from rescorer.formats.lm.reader import lm_file, read_lm
+from rescorer.formats.slf.sphinx import restarts
 from rescorer.lattice.expansion import apply_lm
-from rescorer.lattice.graph import Lattice, Scales, connect
+from rescorer.lattice.graph import Lattice, Scales
 
 
 class NGramSearch:
@@ -27,16 +24,11 @@ class NGramSearch:
         self, lm: PathLike, dictionary: Dictionary | None, scales: Scales, beam: float
     ) -> None:
         self.scales, self._lm = scales, read_lm(lm)
-        defaults = Config()  # Each of the three passes has a weight, and they keep their ratios.
-        share = decoder.lm_weight(scales) / defaults["bestpathlw"]
-        settings = {name: share * defaults[name] for name in ("lw", "fwdflatlw", "bestpathlw")}
-        penalty = scales.word_penalty / scales.acoustic * defaults["lw"] / defaults["bestpathlw"]
-        settings["wip"] = decoder.probability(penalty)
         if dictionary is None:
-            self.decoder = decoder.new_decoder(beam, **settings)
+            self.decoder = decoder.new_decoder(scales, beam)
             return
-        self.decoder = decoder.new_decoder(beam, lm=None, dict=None, **settings)
-        words = {w: w for w in self._lm.words if w in dictionary and not is_marker(w)}
+        self.decoder = decoder.new_decoder(scales, beam, lm=None, dict=None)
+        words = dict.fromkeys(w for w in self._lm.words if w in dictionary and not is_marker(w))
         if not words:
             raise RescoreError("none of its words has a pronunciation; give them with --dict", lm)
         decoder.add_words(self.decoder, dictionary, words)
@@ -44,21 +36,15 @@ class NGramSearch:
 
     def decode(self, samples: Floats, name: str) -> Lattice | None:
         """Return None if the audio is too short to hold a path."""
-        if (graph := decoder.search(self.decoder, samples)) is None:
+        if (lattice := decoder.search(self.decoder, samples, name, self.scales)) is None:
             return None
-        lattice = connect(graph.draft(name, graph.words, graph.final, self.scales), graph.initial)
-        # The decoder lets a sentence start anywhere, at a cost that all but forbids it.
-        restarts = (np.array(lattice.vocabulary) == "!SENT_START")[lattice.word] & (
-            lattice.source > 0
-        )
-        if (keep := lattice.connected(~restarts)).any():
+        if (keep := lattice.connected(~restarts(lattice))).any():
             lattice = lattice.select(keep)
         return apply_lm(lattice, self._lm)
 
     def _load(self, lm: PathLike) -> None:
         """The decoder reads the model from a plain copy, since it knows no BOM and no CRLF."""
-        is_own = os.fspath(lm) == ENGLISH and not Path(lm).is_file()
-        data = read_bytes(pocketsphinx_file("en-us.lm.bin") if is_own else lm)
+        data = read_bytes(lm_file(lm))
         if not data.startswith(trie.MAGIC):
             data = data.removeprefix(BOM_UTF8).replace(b"\r", b"") + b"\n"
         with tempfile.TemporaryDirectory() as folder:

@@ -16,13 +16,18 @@ def read_lm(path: PathLike) -> NGramModel:
 
     The last model is remembered while its file stays the same, so every job of a batch may ask.
     """
-    if os.fspath(path) == ENGLISH and not Path(path).is_file():
-        path = pocketsphinx_file("en-us.lm.bin")
+    path = lm_file(path)
     try:
         status = Path(path).stat()
     except OSError as error:
         raise RescoreError(f"cannot be read: {error.strerror}", path) from None
     return _read(os.fspath(path), (status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+def lm_file(path: PathLike) -> PathLike:
+    """Return the file that a model's name stands for."""
+    is_own = os.fspath(path) == ENGLISH and not Path(path).is_file()
+    return pocketsphinx_file("en-us.lm.bin") if is_own else path
 
 
 @lru_cache(maxsize=1)
@@ -35,4 +40,4 @@ def _read(path: str, version: tuple[int, ...]) -> NGramModel:
             )
         return trie.parse(data) if data.startswith(trie.MAGIC) else arpa.parse(data)
     except RescoreError as error:
-        raise RescoreError(error.problem, path, error.line) from None
+        raise error.within(path) from None

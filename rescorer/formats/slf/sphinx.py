@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rescorer.core.arrays import Floats
+from rescorer.core.arrays import Bools, Floats
 from rescorer.core.errors import RescoreError
 from rescorer.formats.slf.header import Header
 from rescorer.formats.slf.scanner import Body
@@ -51,6 +51,12 @@ def with_end_times(lattice: Lattice) -> Lattice:
     return replace(lattice, times=times)
 
 
+def restarts(lattice: Lattice) -> Bools:
+    """(arcs,) sentence starts after the first, which PocketSphinx's LM all but forbids."""
+    is_start = np.array([word == _START for word in lattice.vocabulary])
+    return is_start[lattice.word] & (lattice.source > 0)
+
+
 def finish_pocketsphinx(
     draft: Lattice, start: int, posterior: Floats | None, header: Header, require_lm: bool
 ) -> Lattice:
@@ -68,9 +74,7 @@ def finish_pocketsphinx(
     )
     scores = dict(lattice.scores)
     posterior = scores.pop("p")
-    # The decoder lets a sentence start anywhere, but its LM all but forbids that.
-    restart = np.array([word == _START for word in lattice.vocabulary])[lattice.word]
-    keep = lattice.connected((posterior > 0) & ~(restart & (lattice.source > 0)))
+    keep = lattice.connected((posterior > 0) & ~restarts(lattice))
     if not keep.any():
         keep = lattice.connected(posterior > 0)
     if "lm" not in scores and keep.any() and (posterior != 1).any():
