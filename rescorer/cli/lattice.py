@@ -7,6 +7,7 @@ import click
 
 from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
+lazy from rescorer.formats.transcripts import read_transcripts
 lazy from rescorer.formats.utterances import find_lattices
 lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, process_lattices
 lazy from rescorer.pipeline.operations import Best, Draw, Info, Mbr, NBest, Operation, Oracle, Prune
@@ -152,7 +153,7 @@ def oracle(reference: Path, equivalents: tuple[tuple[str, str], ...], **shared: 
         rescore lattice oracle --lattice lattices/ --ref test.trn -e O OH
     """
     names = list(find_lattices(shared["lattice"], shared["script"]))
-    _run(Oracle.against(reference, names, equivalents), **shared)
+    _run(Oracle(read_transcripts(reference, names), reference, equivalents), **shared)
 
 
 @_subcommand("Write the table here. [default: standard output]")

@@ -122,6 +122,12 @@ def confidences(
     return np.minimum(np.bincount(network.slot, network.mass * agrees, len(wanted))[1::2], 1.0)
 
 
+def best_words(lattice: Lattice, confident: bool = True) -> list[Word]:
+    """Return the best path's words, if `confident` with their posteriors as confidences."""
+    path = best_path(lattice)
+    return path_words(lattice, path, confidences(lattice, path) if confident else None)
+
+
 def _with_gaps(words: Ints) -> Ints:
     slots = np.full(2 * len(words) + 1, _GAP, np.int32)
     slots[1::2] = words

@@ -42,6 +42,10 @@ class Scales:
         """`posterior` where it is given, else the LM scale, else 1."""
         return self.posterior or (self.lm if self.lm > 0 else 1.0)
 
+    def overridden(self, **given: float | None) -> Scales:
+        """Replace the scales that are given as other than None."""
+        return replace(self, **{name: value for name, value in given.items() if value is not None})
+
 
 @dataclass(frozen=True, eq=False)
 class Lattice:

@@ -11,16 +11,13 @@ from rescorer.batch.outputs import output_in
 from rescorer.batch.runner import run_batch
 from rescorer.batch.tasks import Batch, Result, Summary, Task, Worker
 from rescorer.core.errors import RescoreError
-from rescorer.core.words import Word
 from rescorer.decoding.engine import Engine
 from rescorer.formats.audio import read_audio
 from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.names import is_lattice_name
 from rescorer.formats.slf.writer import format_lattice, write_lattice
 from rescorer.formats.utterances import AudioSource, Utterance
-from rescorer.lattice.consensus import confidences
-from rescorer.lattice.graph import Lattice
-from rescorer.lattice.paths import best_path, path_words
+from rescorer.lattice.consensus import best_words
 from rescorer.pipeline.first_pass import FirstPass
 
 SECONDS, ARCS = "seconds", "arcs"
@@ -67,14 +64,9 @@ def _prepare(settings: FirstPass, warm_up: bool) -> Worker:
     with suppress(RescoreError):
         if warm_up:
             noise = np.random.default_rng(0).normal(0, 0.01, engine.rate // 5)
-            _words(lattice := engine.lattice(noise.astype(np.float32), ""))
+            best_words(lattice := engine.lattice(noise.astype(np.float32), ""))
             format_lattice(lattice)
     return partial(_decode_one, engine)
-
-
-def _words(lattice: Lattice) -> list[Word]:
-    path = best_path(lattice)
-    return path_words(lattice, path, confidences(lattice, path))
 
 
 def _decode_one(engine: Engine, task: Task[Utterance]) -> Result:
@@ -83,8 +75,8 @@ def _decode_one(engine: Engine, task: Task[Utterance]) -> Result:
     try:
         lattice = engine.lattice(samples, task.name).rounded()
     except RescoreError as error:
-        raise RescoreError(error.problem, error.path or audio.path, error.line) from None
+        raise error.within(audio.path) from None
     if task.output is not None:
         write_lattice(task.output, lattice)
     counts = {SECONDS: len(samples) / engine.rate, ARCS: lattice.n_arcs}
-    return Result({task.name: _words(lattice)}, counts)
+    return Result({task.name: best_words(lattice)}, counts)

@@ -1,6 +1,6 @@
 """The settings of a first pass, and the recognizer that they describe."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -80,12 +80,9 @@ class FirstPass:
         return _builtin(self) if needs_model or self.engine == "builtin" else _pocketsphinx(self)
 
     def scales(self, default: Scales) -> Scales:
-        given = {
-            "lm": self.lm_scale,
-            "word_penalty": self.word_penalty,
-            "acoustic": self.acoustic_scale,
-        }
-        return replace(default, **{key: value for key, value in given.items() if value is not None})
+        return default.overridden(
+            lm=self.lm_scale, word_penalty=self.word_penalty, acoustic=self.acoustic_scale
+        )
 
 
 def _pocketsphinx(settings: FirstPass) -> Engine:

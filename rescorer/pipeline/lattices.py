@@ -35,15 +35,14 @@ class Weighting:
     posterior_scale: float | None = None
 
     def apply(self, lattice: Lattice) -> Lattice:
-        given = {
-            "lm": self.lm_scale,
-            "word_penalty": self.word_penalty,
-            "acoustic": self.acoustic_scale,
-            "pronunciation": self.pronunciation_scale,
-            "posterior": self.posterior_scale,
-        }
-        if given := {name: value for name, value in given.items() if value is not None}:
-            lattice = replace(lattice, scales=replace(lattice.scales, **given))
+        scales = lattice.scales.overridden(
+            lm=self.lm_scale,
+            word_penalty=self.word_penalty,
+            acoustic=self.acoustic_scale,
+            pronunciation=self.pronunciation_scale,
+            posterior=self.posterior_scale,
+        )
+        lattice = replace(lattice, scales=scales)
         if self.lm is None:
             return lattice
         lattice = apply_lm(lattice, read_lm(self.lm))

@@ -15,10 +15,9 @@ from rescorer.core.words import Word
 from rescorer.formats.files import PathLike
 from rescorer.formats.names import LATTICE_ENDINGS
 from rescorer.formats.slf import strings
-from rescorer.formats.transcripts import read_transcripts
 from rescorer.formats.utterances import Utterance
 from rescorer.lattice.columns import OLD_ACOUSTIC, columns_of
-from rescorer.lattice.consensus import ConfusionNetwork, confidences, confusion_network
+from rescorer.lattice.consensus import ConfusionNetwork, best_words, confusion_network
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.nbest import nbest
 from rescorer.lattice.oracle import oracle
@@ -89,14 +88,13 @@ class Operation:
 
     def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
         product = self.product(lattice) if wanted.product else None
-        words = _words(lattice, best_path(lattice), wanted) if wanted.words else None
+        words = best_words(lattice, wanted.confidences) if wanted.words else None
         return Outcome(product, words)
 
     def product(self, lattice: Lattice) -> Lattice | str:
         return lattice
 
 
-@dataclass(frozen=True)
 class Best(Operation):
     """The best path, as a lattice."""
 
@@ -114,7 +112,6 @@ class Prune(Operation):
         return prune(lattice, beam=self.beam, posterior=self.posterior, density=self.density)
 
 
-@dataclass(frozen=True)
 class Mbr(Operation):
     """The consensus, and its confusion network in SRILM's word-mesh format."""
 
@@ -144,7 +141,6 @@ class NBest(Operation):
         )
 
 
-@dataclass(frozen=True)
 class Info(Operation):
     """A row of sizes and scales, of the lattice as it was understood."""
 
@@ -163,7 +159,6 @@ class Info(Operation):
         )
 
 
-@dataclass(frozen=True)
 class Draw(Operation):
     """A picture, which in a rescored lattice has the old best path too."""
 
@@ -186,12 +181,6 @@ class Oracle(Operation):
     endings = _TABLE_ENDINGS
     heading = "utterance\terrors\treference words\twords\n"
     needs_scores = False
-
-    @classmethod
-    def against(
-        cls, path: PathLike, names: Sequence[str], equivalents: Sequence[tuple[str, str]] = ()
-    ) -> Oracle:
-        return cls(read_transcripts(path, names), path, tuple(equivalents))
 
     @property
     def inputs(self) -> tuple[PathLike, ...]:
@@ -216,10 +205,6 @@ class Oracle(Operation):
             path_words(lattice, found.path),
             {"errors": found.errors, "words": len(reference)},
         )
-
-
-def _words(lattice: Lattice, path: Ints, wanted: Wanted) -> list[Word]:
-    return path_words(lattice, path, confidences(lattice, path) if wanted.confidences else None)
 
 
 def _text(lattice: Lattice, path: Ints) -> str:
