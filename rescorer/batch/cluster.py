@@ -11,7 +11,7 @@ from typing import Any
 
 lazy import distributed
 
-from rescorer.batch.tasks import Result, Setup, Task, attempt, lost
+from rescorer.batch.tasks import LOST, Result, Setup, Task, attempt
 from rescorer.batch.workers import hold_to_one_thread
 from rescorer.core.errors import RescoreError
 
@@ -61,7 +61,7 @@ def run_on_cluster(
             killed = yield from run(killed, 1)
         for index in killed:  # All that waited on a dying worker failed with it: try each alone.
             if (yield from run([index], 1)):
-                yield index, lost()
+                yield index, LOST
 
 
 def _labelled(setup: bytes) -> tuple[bytes, bytes]:

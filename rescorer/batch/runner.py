@@ -5,7 +5,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -45,19 +45,18 @@ def run_batch(
     read = (path for paths in (shared, *(task.inputs for task in tasks)) for path in paths)
     protect_inputs(read, [one_best, *(task.output for task in tasks)])
     tasks = tasks[batch.shard[0] - 1 :: batch.shard[1]]
-    home = folder or (None if one_best is None else _folder_of(one_best))
-    if home is not None:
-        _make_folder(home)
+    home = _journal_folder(folder, one_best)
     journal = Journal(home, setup, shared, tasks) if home and len(tasks) > 1 else None
     resumed = journal.find_finished(batch.resume) if journal else 0
     failures: list[str] = []
     counts: Counter[str] = Counter()
     texts: list[str] = []
+    watched = batch.verbose and len(tasks) > 1 and sys.stderr.isatty()
     with (
         closing(_in_order(setup, tasks, journal, batch)) as results,
-        closing(_Progress(len(tasks), batch.verbose)) as progress,
+        _with_bar(tasks) if watched else nullcontext(tasks) as counted,
     ):
-        for task, result in zip(tasks, results, strict=True):
+        for task, result in zip(counted, results, strict=True):
             error = result.error
             for name, words in result.transcripts.items():
                 try:
@@ -66,11 +65,11 @@ def run_batch(
                     error = error or str(fault)
             if error is not None:
                 failures.append(error if task.name in error else f"{task.name}: {error}")
-                progress.write(f"Error: {failures[-1]}")
+                if batch.verbose:
+                    (tqdm.write if watched else print)(f"Error: {failures[-1]}", file=sys.stderr)
             counts.update(result.counts)
             if receive is not None:
                 receive(task, result)
-            progress.step()
     if one_best is not None and (texts or not failures):
         write_formatted(one_best, texts)
     if journal and not (failures and folder):  # In a folder, a rerun then does only the failures.
@@ -79,16 +78,18 @@ def run_batch(
     return Summary(len(tasks), resumed, tuple(failures), dict(counts), seconds)
 
 
-def _folder_of(file: PathLike) -> Path | None:
-    return None if os.fspath(file) == STANDARD_STREAM else Path(file).parent
-
-
-def _make_folder(folder: Path) -> None:
+def _journal_folder(folder: Path | None, one_best: PathLike | None) -> Path | None:
+    """Make and return the output folder, or else that of the one-best's file."""
+    if folder is None:
+        if one_best is None or os.fspath(one_best) == STANDARD_STREAM:
+            return None
+        folder = Path(one_best).parent
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         problem = f"cannot be made a folder: {error.strerror}; name another"
         raise RescoreError(problem, folder) from None
+    return folder
 
 
 def _in_order(
@@ -115,29 +116,8 @@ def _run(setup: Setup, tasks: Sequence[Task[Any]], batch: Batch) -> Generator[tu
     return run_on_cluster(setup, tasks, batch.scheduler)
 
 
-class _Progress:
-    """Lines on standard error, and a bar below them where a person is watching."""
+def _with_bar(tasks: Sequence[Task[Any]]) -> tqdm[Task[Any]]:
+    class Bar(tqdm):
+        monitor_interval = 0  # The monitor is a thread, which would rule out forking.
 
-    def __init__(self, total: int, verbose: bool) -> None:
-        self._verbose = verbose
-        self._bar: Any = None
-        if verbose and total > 1 and sys.stderr.isatty():
-
-            class Bar(tqdm):
-                monitor_interval = 0  # The monitor is a thread, which would rule out forking.
-
-            self._bar = Bar(total=total, unit="utt", miniters=1, leave=False, dynamic_ncols=True)
-
-    def write(self, line: str) -> None:
-        if self._bar is not None:
-            self._bar.write(line, file=sys.stderr)
-        elif self._verbose:
-            print(line, file=sys.stderr)
-
-    def step(self) -> None:
-        if self._bar is not None:
-            self._bar.update()
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
+    return Bar(tasks, unit="utt", miniters=1, leave=False, dynamic_ncols=True)

@@ -35,6 +35,9 @@ class Result:
     error: str | None = None
 
 
+#: The result of a task that takes its worker with it every time.
+LOST = Result(error="its worker died repeatedly, perhaps for lack of memory; use fewer --jobs")
+
 type Worker = Callable[[Task[Any]], Result]
 #: Loads what all tasks need. It is picklable, and holds every setting that shapes a result.
 type Setup = Callable[[], Worker]
@@ -85,8 +88,3 @@ def attempt(worker: Worker, task: Task[Any]) -> Result:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         place = f"{Path(frame.filename).name}:{frame.lineno}"
         return Result(error=f"unexpected {error!r} at {place}; please report it")
-
-
-def lost() -> Result:
-    """The result of a task that takes its worker with it every time."""
-    return Result(error="its worker died repeatedly, perhaps for lack of memory; use fewer --jobs")

@@ -20,7 +20,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from rescorer.batch.tasks import Result, Setup, Task, Worker, attempt, lost
+from rescorer.batch.tasks import LOST, Result, Setup, Task, Worker, attempt
 from rescorer.core.errors import RescoreError
 
 MAX_DEATHS = 3
@@ -128,7 +128,7 @@ class _Pool:
                     ' script, start the batch under `if __name__ == "__main__":`'
                 ) from None
             self._waiting.extendleft(i for i in reversed(held) if self._deaths[i] < MAX_DEATHS)
-            return [(index, lost()) for index in held if self._deaths[index] >= MAX_DEATHS]
+            return [(index, LOST) for index in held if self._deaths[index] >= MAX_DEATHS]
         self._any_answered = True
         fitting = int(_CHUNK_SECONDS * len(held) / max(seconds, 1e-6))
         self._chunk = max(1, min(fitting, 2 * self._chunk, _MAX_CHUNK))
