@@ -6,7 +6,8 @@ import numpy as np
 
 from rescorer.core.arrays import Ints
 
-_BLOCK = 500  # Resamples drawn at once.
+LEVEL = 0.95
+_BLOCKS, _BLOCK = 20, 500  # 10,000 resamples, a block at a time.
 
 
 @dataclass(frozen=True)
@@ -29,15 +30,7 @@ class Difference:
         return self.low > 0 or self.high < 0
 
 
-def paired_bootstrap(
-    errors: Ints,
-    baseline_errors: Ints,
-    words: Ints,
-    *,
-    level: float = 0.95,
-    resamples: int = 10_000,
-    seed: int = 0,
-) -> Difference:
+def paired_bootstrap(errors: Ints, baseline_errors: Ints, words: Ints) -> Difference:
     """Resample utterances with replacement, the same ones for both systems.
 
     Each array has a count for every utterance (or for every speaker, to resample those). The
@@ -46,15 +39,14 @@ def paired_bootstrap(
     """
     rows = np.column_stack([np.subtract(errors, baseline_errors), words])
     kinds, sizes = np.unique(rows, axis=0, return_counts=True)
-    random = np.random.default_rng(seed)
-    blocks = np.diff([*range(0, resamples, _BLOCK), resamples])
+    random = np.random.default_rng(0)
     totals = np.vstack(
-        [random.multinomial(len(rows), sizes / len(rows), n) @ kinds for n in blocks]
+        [random.multinomial(len(rows), sizes / len(rows), _BLOCK) @ kinds for _ in range(_BLOCKS)]
     )
     points = _points(totals)
-    low, high = np.quantile(points, [(1 - level) / 2, (1 + level) / 2]).tolist()
+    low, high = np.quantile(points, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
     return Difference(
-        float(_points(rows.sum(axis=0))), low, high, level, float(np.mean(points < 0))
+        float(_points(rows.sum(axis=0))), low, high, LEVEL, float(np.mean(points < 0))
     )
 
 

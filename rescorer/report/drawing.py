@@ -37,13 +37,13 @@ class _Bar:
     spoken: bool
 
 
-def draw_lattice(lattice: Lattice, old_path: Ints | None = None, most: int = MOST_BARS) -> str:
-    """Draw the best path, `old_path` if given, and the likeliest other words, up to `most` bars.
+def draw_lattice(lattice: Lattice, old_path: Ints | None = None) -> str:
+    """Draw the best path, `old_path` if given, and the likeliest other words, up to `MOST_BARS`.
 
     A bar is darker the higher its posterior. A lattice with no times is laid out by word count.
     """
     times = lattice.times if lattice.is_timed else _depths(lattice) * 0.3
-    bars = _bars(lattice, times, old_path, most)
+    bars = _bars(lattice, times, old_path)
     origin, span = float(times.min()), max(float(np.ptp(times)), 1e-3)
     scale = min(max(span * _PIXELS_A_SECOND, _NARROWEST), _WIDEST) / span
     shapes, lanes = [], list[list[tuple[float, float]]]()
@@ -83,7 +83,7 @@ def _depths(lattice: Lattice) -> np.ndarray:
     return np.array(depths)
 
 
-def _bars(lattice: Lattice, times: np.ndarray, old_path: Ints | None, most: int) -> list[_Bar]:
+def _bars(lattice: Lattice, times: np.ndarray, old_path: Ints | None) -> list[_Bar]:
     """Return the bars of the new path, then of the old, then the others by falling posterior."""
     instants, instant = np.unique(times, return_inverse=True)
     span = instant[lattice.source] * len(instants) + instant[lattice.target]
@@ -97,14 +97,14 @@ def _bars(lattice: Lattice, times: np.ndarray, old_path: Ints | None, most: int)
     order = np.lexsort((-mass, ~old, ~new))
     order = order[(new | old | (lattice.is_word[example] & (mass >= 1e-4)))[order]]
     bars: list[_Bar] = []
-    for index in order[: (new | old).sum() + _MERGED * most]:
+    for index in order[: (new | old).sum() + _MERGED * MOST_BARS]:
         arc, kind = example[index], ("", "new", "old", "both")[new[index] + 2 * old[index]]
         word = lattice.vocabulary[lattice.word[arc]]
         start, end = times[lattice.source[arc]], times[lattice.target[arc]]
         twins = (b for b in bars if b.word == word and b.start <= (start + end) / 2 <= b.end)
         if not kind and (twin := next(twins, None)):
             twin.posterior = min(twin.posterior + mass[index], 1)
-        elif (kind or len(bars) < most) and (lattice.is_word[arc] or end > start):
+        elif (kind or len(bars) < MOST_BARS) and (lattice.is_word[arc] or end > start):
             label = "" if word == NULL else word
             bars.append(_Bar(label, start, end, min(mass[index], 1), kind, lattice.is_word[arc]))
     return bars

@@ -23,10 +23,6 @@ class Table:
     chart: Literal["lines", "bars"] | None = None
     unit: str = "Error, %"
 
-    def row(self, name: str) -> list[Cell]:
-        """Return the cells of the first row of that name, less the name."""
-        return next(list(cells) for first, *cells in self.rows if first == name)
-
     def markdown(self) -> str:
         """Return the title and the table, with aligned columns."""
         lines = [list(self.header), *([*map(self._text, row)] for row in self.rows)]

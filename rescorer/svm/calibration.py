@@ -46,15 +46,10 @@ def pair_trials(machine: Machine, x: ArrayLike, labels: ArrayLike) -> Trials:
     return Trials(rows, pairs, wins, np.where(wins, 1, -1) * decisions[rows, rivals])
 
 
-def fit_calibration(
-    machine: Machine, x: ArrayLike, labels: ArrayLike, *, balanced: bool = False
-) -> Calibration:
-    """Fit every pair's sigmoid to held-out rows `x` (n, d) of the classes `labels` (n,).
-
-    With `balanced`, both classes of a pair count alike, so that h is a log likelihood ratio.
-    """
+def fit_calibration(machine: Machine, x: ArrayLike, labels: ArrayLike) -> Calibration:
+    """Fit every pair's sigmoid to held-out rows `x` (n, d) of the classes `labels` (n,)."""
     _, pairs, wins, decisions = pair_trials(machine, x, labels)
-    return fit_sigmoids(decisions, wins, pairs, len(machine.pairs), balanced=balanced)
+    return fit_sigmoids(decisions, wins, pairs, len(machine.pairs))
 
 
 def fit_sigmoids(
@@ -64,6 +59,7 @@ def fit_sigmoids(
 
     A Gaussian prior draws each group toward no offset and the slope that fits all groups together.
     So a group with few examples, none, or no errors still gets a sensible sigmoid.
+    With `balanced`, both classes of a group count alike, so that h is a log likelihood ratio.
     """
     values, won = np.asarray(decisions, np.float64), np.asarray(wins, bool)
     weights = np.ones(len(values))

@@ -17,6 +17,10 @@ from rescorer.report.printer import Table
 VOWELS = "split,speaker,label,x1\ntrain,1,a,0\ntrain,1,b,1\ntrain,2,a,0\ntrain,2,b,1\ntest,3,a,0\n"
 
 
+def row(table, name):
+    return next(cells for first, *cells in table.rows if first == name)
+
+
 def everything(corpus):
     return {r.audio.path: r for r in [*corpus.train, *corpus.dev, *corpus.test]}
 
@@ -59,7 +63,7 @@ def test_the_regions_of_each_case(twins):
         *("FV(1)", "FV(2)", "FV(3)", "FV(1+2)", "FV(1+3)", "FV(2+3)", "FV(1+2+3)"),
         *("FV, unsplit", "weighted"),
     ]
-    assert tables["regions-fv"].row("FV(3)")[-1] < 25 < tables["regions-pv"].row("PV(1)")[-1]
+    assert row(tables["regions-fv"], "FV(3)")[-1] < 25 < row(tables["regions-pv"], "PV(1)")[-1]
 
 
 @pytest.mark.parametrize("known", [False, True])
@@ -67,9 +71,9 @@ def test_tones_survive_noise_in_the_waveform(tones, known):
     found = noise_experiment(read_timit(tones), {"white": "white"}, 200, known)
     tables = {table.name: table for table in found}
     errors = tables["white-without-silence"]
-    assert max(errors.row("K_s")) < 10 < errors.row("PLP")[-1]
-    assert errors.row("K_n + PLP, refitted λ")[-1] < errors.row("PLP")[-1]
-    assert max(tables["snr-estimate"].row("white, RMS")[1:]) < 1.5
+    assert max(row(errors, "K_s")) < 10 < row(errors, "PLP")[-1]
+    assert row(errors, "K_n + PLP, refitted λ")[-1] < row(errors, "PLP")[-1]
+    assert max(row(tables["snr-estimate"], "white, RMS")[1:]) < 1.5
 
 
 def test_one_command_writes_every_table_and_chart(cli, tones, tmp_path):

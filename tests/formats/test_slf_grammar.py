@@ -15,14 +15,20 @@ from rescorer.core.errors import RescoreError
 from rescorer.formats.files import read_bytes
 from rescorer.formats.lm import arpa, trie
 from rescorer.formats.slf.header import read_header
-from rescorer.formats.slf.reader import parse_lattices
 from rescorer.formats.slf.scanner import scan
 from rescorer.formats.slf.writer import format_lattice
 from rescorer.lattice.consensus import consensus
 from rescorer.lattice.expansion import apply_lm
 from rescorer.lattice.nbest import nbest
 from tests.formats.test_slf_reading import SAME, SPHINX
-from tests.lattice.builders import SEEDS, arpa_text, parse, random_lattice, random_ngrams
+from tests.lattice.builders import (
+    SEEDS,
+    arpa_text,
+    parse,
+    parse_lattices,
+    random_lattice,
+    random_ngrams,
+)
 
 GRAMMAR = lark.Lark.open(str(Path(__file__).parents[2] / "grammars/slf.lark"), parser="lalr")
 SHORT = {"time": "t", "acoustic": "a", "language": "l", "ngram": "n", "START": "S", "END": "E"}

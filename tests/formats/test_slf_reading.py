@@ -9,11 +9,11 @@ import pytest
 
 from rescorer.core.errors import RescoreError
 from rescorer.formats import scanning
-from rescorer.formats.slf.reader import parse_lattices, read_lattice
+from rescorer.formats.slf.reader import read_lattice
 from rescorer.formats.slf.writer import format_lattice
 from rescorer.formats.transcripts import read_transcripts
 from rescorer.lattice.paths import best_path, path_words
-from tests.lattice.builders import SMALL, best_words, parse
+from tests.lattice.builders import SMALL, best_words, parse, parse_lattices
 
 LINK_WORDS = """\
 N=4 L=4

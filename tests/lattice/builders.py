@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from rescorer.formats.slf.reader import parse_lattices
+from rescorer.formats.scanning import terminated
+from rescorer.formats.slf.reader import parse_text
 from rescorer.lattice.graph import Lattice, Scales, connect
 from rescorer.lattice.paths import best_path, path_words
 
@@ -27,6 +28,10 @@ J=2 S=1 E=3 a=-20.0 l=-1.5
 J=3 S=2 E=3 a=-20.0 l=-1.5
 J=4 S=3 E=4 a=-5.0 l=-0.5
 """
+
+
+def parse_lattices(data, path="-", require_lm=True):
+    return parse_text(*terminated(data), path, require_lm)
 
 
 def parse(text, **options):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from rescorer.core.errors import RescoreError
 from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.names import utterance_name
-from rescorer.formats.scanning import Text, line_at, read_lines, terminated
+from rescorer.formats.scanning import Text, line_at, read_lines
 from rescorer.formats.slf import dialects
 from rescorer.formats.slf.extras import from_fields
 from rescorer.formats.slf.header import Header, read_header
@@ -41,31 +41,19 @@ def read_lattice(path: PathLike, *, require_lm: bool = True) -> Lattice:
     A PocketSphinx lattice whose LM scores cannot be recovered is refused, unless `require_lm` is
     false, as it should be when the caller is about to apply a language model.
     """
-    lattices = read_lattices(path, require_lm=require_lm)
+    lattices = parse_text(*read_lines(path), path, require_lm)
     lattice = next(lattices)
     if next(lattices, None):
         raise RescoreError("holds several lattices where one is expected; split it", path)
     return lattice
 
 
-def read_lattices(path: PathLike, *, require_lm: bool = True) -> Iterator[Lattice]:
-    """Read each of a file's concatenated lattices."""
-    return parse_text(*read_lines(path), path, require_lm)
-
-
-def parse_lattices(
-    data: bytes, path: PathLike = STANDARD_STREAM, *, require_lm: bool = True
-) -> Iterator[Lattice]:
-    """Parse SLF that came from `path`.
+def parse_text(data: Text, finished: bool, path: PathLike, require_lm: bool) -> Iterator[Lattice]:
+    """Parse each of the concatenated lattices in what `read_lines` returns for `path`.
 
     A lattice that has a file to itself is named after the file, and any other by its `UTTERANCE=`.
     If that is missing or was used before, its number in the file is added.
     """
-    return parse_text(*terminated(data), path, require_lm)
-
-
-def parse_text(data: Text, finished: bool, path: PathLike, require_lm: bool) -> Iterator[Lattice]:
-    """As `parse_lattices`, for what `read_lines` returns."""
     stem = "stdin" if os.fspath(path) == STANDARD_STREAM else utterance_name(path)
     start, count, last, names = 0, 0, False, set()
     while not last:
