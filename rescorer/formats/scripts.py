@@ -1,7 +1,6 @@
 """Lists of files: HTK script files, and Kaldi's `wav.scp`, `segments` and `utt2spk`."""
 
 import math
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -85,19 +84,15 @@ def _locate(name: str, listing: PathLike) -> Path:
     name = _QUOTES.sub(r"\1\2", name.strip())
     spellings = (name, name.replace("\\", "/"))
     places = (Path(folder, each) for folder in ("", Path(listing).parent) for each in spellings)
-    return next(filter(_exists, places), Path(name))
-
-
-def _exists(path: PathLike) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+    return next(filter(Path.is_file, places), Path(name))
 
 
 def _entries(lines: list[tuple[int, str]], path: PathLike) -> list[ScriptEntry]:
     entries = []
     for number, line in lines:
         fields = _FIELD.findall(line)
-        apart = len(fields) > 1 and _exists(_entry(fields[0], path, number).path)
-        texts = fields if apart and not _exists(_locate(line, path)) else [line]
+        apart = len(fields) > 1 and _entry(fields[0], path, number).path.is_file()
+        texts = fields if apart and not _locate(line, path).is_file() else [line]
         entries += [_entry(text, path, number) for text in texts]
     return entries
 
@@ -111,7 +106,7 @@ def _entry(text: str, path: PathLike, number: int) -> ScriptEntry:
     elif re.search(r"\[[-+\d.\s]*,[-+\d.\s]*\]$", text):
         raise RescoreError("a span is [first,last], in whole frames of 10 ms from 0", path, number)
     logical, physical = text, _locate(text, path)
-    if "=" in text and not _exists(physical):
+    if "=" in text and not physical.is_file():
         logical, _, text = text.partition("=")
         physical = _locate(text, path)
     return ScriptEntry(utterance_name(logical.strip()), physical, span)
@@ -126,7 +121,7 @@ def _spans_count_samples(entries: list[ScriptEntry], audio_at: AudioAt) -> bool:
     if not spans:
         return False
     last, recording = max((span[1], recording) for span, recording in spans)
-    if not _exists(recording):
+    if not recording.is_file():
         return False
     info = audio_info(audio_at(recording))
     shortest = min(end - start for (start, end), _ in spans)
@@ -138,7 +133,7 @@ def _is_kaldi_line(line: str, path: PathLike) -> bool:
     key, *rest = line.split(maxsplit=1)
     if not rest or re.search(r"""[/="']""", key) or rest[0].startswith("="):
         return False
-    return not any(_exists(_entry(text, path, 1).path) for text in (key, line))
+    return not any(_entry(text, path, 1).path.is_file() for text in (key, line))
 
 
 def _kaldi_audio(
