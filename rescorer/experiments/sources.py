@@ -15,6 +15,7 @@ from rescorer.features.frames import to_seconds
 from rescorer.formats.audio import SPAN_SLACK, audio_info
 from rescorer.formats.dictionary import read_dictionary
 from rescorer.formats.files import PathLike
+from rescorer.formats.labels import Level
 from rescorer.formats.speakers import find_speakers
 from rescorer.formats.transcripts import Transcripts, read_transcripts
 from rescorer.formats.utterances import AudioSource, Utterance
@@ -29,8 +30,7 @@ def read_timit(folder: PathLike) -> SplitCorpus:
     """
     utterances = AudioSource(folder).find()
     kept = {}
-    labels = _with_audio(read_transcripts(folder, utterances, level="phone"), utterances, folder)
-    for name, phones in labels.items():
+    for name, phones in _labels(folder, utterances, "phone").items():
         speaker, _, sentence = name.lower().partition("_")
         if sentence.startswith("sa"):
             continue
@@ -49,8 +49,7 @@ def read_labelled(
     utterances: Mapping[str, Utterance], phones: PathLike, speakers: PathLike | None = None
 ) -> SplitCorpus:
     """Read timed phone labels: an MLF, a CTM, or a folder of label files."""
-    labels = read_transcripts(phones, utterances, level="phone")
-    return _corpus(utterances, _with_audio(labels, utterances, phones), speakers, phones)
+    return _corpus(utterances, _labels(phones, utterances, "phone"), speakers, phones)
 
 
 def read_transcribed(
@@ -63,7 +62,7 @@ def read_transcribed(
 
     Unknown words and utterances that cannot be aligned are left out.
     """
-    words = _with_audio(read_transcripts(reference, utterances), utterances, reference)
+    words = _labels(reference, utterances, "word")
     lexicon = read_dictionary(
         dictionary, {word.text for transcript in words.values() for word in transcript}
     )
@@ -83,14 +82,11 @@ def read_transcribed(
     return replace(corpus, unaligned=len(loaded.skipped))
 
 
-def _with_audio(
-    transcripts: Transcripts, utterances: Mapping[str, Utterance], source: PathLike
-) -> Transcripts:
-    if not (
-        found := {
-            name: transcript for name, transcript in transcripts.items() if name in utterances
-        }
-    ):
+def _labels(source: PathLike, utterances: Mapping[str, Utterance], level: Level) -> Transcripts:
+    """Read the transcripts that have audio."""
+    transcripts = read_transcripts(source, utterances, level=level)
+    found = {name: labels for name, labels in transcripts.items() if name in utterances}
+    if not found:
         raise RescoreError("labels none of the audio; files pair up by utterance name", source)
     return found
 
