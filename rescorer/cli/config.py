@@ -46,11 +46,7 @@ def _apply(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
             files.append(_read(path, ctx.find_root()))
         except RescoreError as error:
             raise click.ClickException(str(error)) from None
-    tables: list[str] = []
-    inner = ctx
-    while inner.parent is not None:
-        tables.insert(0, inner.info_name or "")
-        inner = inner.parent
+    tables = ctx.command_path.removeprefix(ctx.find_root().command_path).split()
     options, defaults = _options(ctx.command), {}
     for settings in files:
         for table in [None, *(tables or [MAIN_JOB])]:

@@ -7,7 +7,6 @@ import click
 
 from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
-lazy from rescorer.batch.tasks import Batch
 lazy from rescorer.pipeline.decode import ARCS, SECONDS, decode
 lazy from rescorer.pipeline.first_pass import FirstPass
 
@@ -57,17 +56,7 @@ _POSITIVE = options.Finite(min=0, min_open=True)
     help="Keep at most this many arcs a second. [default: 1000 for pocketsphinx, 400 for builtin]",
 )
 @batch_options
-def command(
-    audio: Path | None,
-    script: Path | None,
-    raw_rate: int | None,
-    out: Path | None,
-    one_best: Path | None,
-    word_loop: bool,
-    phone_loop: bool,
-    batch: Batch,
-    **settings: Any,
-) -> None:
+def command(out: Path | None, word_loop: bool, phone_loop: bool, **settings: Any) -> None:
     """Recognize audio, for lattices to rescore.
 
     With neither --out nor --one-best, the words are printed.
@@ -80,12 +69,9 @@ def command(
     """
     if word_loop and phone_loop:
         raise click.UsageError("Give --word-loop or --phone-loop, not both.")
-    first_pass = FirstPass(
-        loop="phone" if phone_loop else "word" if word_loop else None, **settings
-    )
-    words = one_best or (None if out else "-")
-    summary = decode(
-        audio, out, first_pass, script=script, raw_rate=raw_rate, one_best=words, batch=batch
-    )
+    settings["loop"] = "phone" if phone_loop else "word" if word_loop else None
+    settings["one_best"] = settings["one_best"] or (None if out else "-")
+    first_pass = options.take(FirstPass, settings)
+    summary = decode(out=out, settings=first_pass, **settings)
     seconds, arcs = summary.counts.get(SECONDS, 0), summary.counts.get(ARCS, 0)
     close_batch(summary, "Decoded", f"{seconds:,.0f} s of audio", f"{arcs:,.0f} arcs")

@@ -13,7 +13,7 @@ from rescorer.cli.batch_options import batch_options, close_batch
 from rescorer.cli.config import accept_config
 from rescorer.core.errors import RescoreError
 lazy from rescorer.batch.tasks import Summary
-lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM
+lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting
 lazy from rescorer.pipeline.rescore import CHANGED, MISFITS, RESCORED, UNKNOWN_WORDS, rescore_files
 
 SUBCOMMANDS = ("demo", "train", "tune", "score", "confusions", "classify", "decode", "lattice")
@@ -76,7 +76,7 @@ def main(**settings: Any) -> None:
     if ctx.invoked_subcommand:
         _refuse_own_options(ctx)
         return
-    weighting = options.take_weighting(settings)
+    weighting = options.take(Weighting, settings)
     _close(rescore_files(weighting=weighting, **settings))
 
 

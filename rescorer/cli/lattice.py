@@ -9,7 +9,7 @@ from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
 lazy from rescorer.formats.transcripts import read_transcripts
 lazy from rescorer.formats.utterances import find_lattices
-lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, process_lattices
+lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting, process_lattices
 lazy from rescorer.pipeline.operations import Best, Draw, Info, Mbr, NBest, Operation, Oracle, Prune
 
 _STDOUT = "-"
@@ -66,7 +66,7 @@ def _run(
         out = _STDOUT
     if out == str(one_best) == _STDOUT:
         raise click.UsageError("--out and --one-best cannot both be standard output.")
-    weighting, source = options.take_weighting(settings), settings.pop("lattice")
+    weighting, source = options.take(Weighting, settings), settings.pop("lattice")
     summary = process_lattices(
         operation, source, weighting=weighting, out=out, one_best=one_best, **settings
     )

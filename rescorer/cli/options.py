@@ -6,14 +6,12 @@ some, as in `@options.model(required=True)`.
 
 import math
 from collections.abc import Callable
-from dataclasses import fields
 from functools import partial, reduce
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import click
-
-lazy from rescorer.pipeline.lattices import Weighting
 
 type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -128,6 +126,7 @@ def audio(
     )
 
 
-def take_weighting(settings: dict[str, Any]) -> Weighting:
-    """Remove `--lm` and the scales from a command's arguments, and return them as one."""
-    return Weighting(**{each.name: settings.pop(each.name, None) for each in fields(Weighting)})
+def take[Record](kind: type[Record], settings: dict[str, Any]) -> Record:
+    """Build a record from those of a command's arguments that are its fields, and remove them."""
+    names = settings.keys() & signature(kind).parameters
+    return kind(**{name: settings.pop(name) for name in names})

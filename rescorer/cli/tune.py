@@ -8,6 +8,7 @@ import click
 
 from rescorer.cli import options
 from rescorer.cli.stages import model_out, report_skipped, scorers_option, stages
+lazy from rescorer.pipeline.lattices import Weighting
 lazy from rescorer.pipeline.model import check_destination, save_model
 lazy from rescorer.pipeline.tune import Tuning, tune
 lazy from rescorer.report.summary import interval, verdict
@@ -37,7 +38,7 @@ def command(model: Path | None, lattice: Path | None, out: str, **settings: Any)
     Rescore with the same --lm and scales that you give here.
     """
     check_destination(out)
-    weighting = options.take_weighting(settings)
+    weighting = options.take(Weighting, settings)
     with stages("Tuning", 3) as announce:
         result = tune(model, lattice, weighting=weighting, announce=announce, **settings)
     save_model(result.model, out)
