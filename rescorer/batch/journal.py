@@ -14,6 +14,7 @@ import pickle
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from operator import methodcaller
 from pathlib import Path, PurePath
 from types import FunctionType
 from typing import Any
@@ -29,7 +30,7 @@ _HALF_WRITTEN = "." + "[0-9a-f]" * 32 + ".partial"
 
 
 class Journal:
-    """Results of earlier runs for some tasks, and the place where this run notes its own."""
+    """Earlier runs' records of `finished` tasks, by index, and where this run notes its own."""
 
     def __init__(
         self, folder: Path, setup: Setup, inputs: Iterable[PathLike], tasks: Sequence[Task[Any]]
@@ -42,29 +43,21 @@ class Journal:
             _digest(settings, task.name, _describe(task.item), [*map(_stamp, task.inputs)])
             for task in tasks
         ]
-        self._finished: dict[int, bytes] = {}
-        self._earlier = sorted(folder.glob(_JOURNALS))
+        self.finished: dict[int, bytes] = {}
         self._superseded: list[Path] = []
+        self._read_earlier()
 
-    def find_finished(self, reuse: bool) -> int:
-        """Read earlier runs' journals, and return the number of results to reuse."""
-        tasks = enumerate(self._tasks) if self._earlier else ()
-        places = {_digest(task.name): index for index, task in tasks}
-        for journal in self._earlier:
+    def _read_earlier(self) -> None:
+        earlier = sorted(self._folder.glob(_JOURNALS))
+        places = {_digest(task.name): k for k, task in enumerate(self._tasks if earlier else ())}
+        for journal in earlier:
             with suppress(OSError), journal.open("rb") as lines:  # Its shard may just have ended.
                 if self._read(lines, places) and journal.stat().st_mtime < self._started:
                     self._superseded.append(journal)
-        if not reuse:
-            self._finished.clear()
-        return len(self._finished)
-
-    def has(self, index: int) -> bool:
-        """Whether a task is among those that were found finished."""
-        return index in self._finished
 
     def result(self, index: int) -> Result:
         """Return the result of a task that was found finished."""
-        transcripts, counts, text = json.loads(self._finished[index])
+        transcripts, counts, text = json.loads(self.finished[index])
         words = {name: [Word(*word) for word in each] for name, each in transcripts.items()}
         return Result(words, counts, text)
 
@@ -80,8 +73,8 @@ class Journal:
             name: [(word.text, word.start, word.end, word.confidence) for word in words]
             for name, words in result.transcripts.items()
         }
-        fields = transcripts, dict(result.counts), result.text
-        record = json.dumps(fields, default=_plain).encode() + b"\n"
+        fields = transcripts, dict(result.counts), result.text  # Some are NumPy's scalars.
+        record = json.dumps(fields, default=methodcaller("item")).encode() + b"\n"
         line = b" ".join([_digest(task.name), self._key(index, record), record])
         try:
             with self._path.open("ab") as stream:
@@ -113,13 +106,8 @@ class Journal:
                 if name not in places:
                     all_ours = False
                 elif key == self._key(places[name], record):
-                    self._finished[places[name]] = record
+                    self.finished[places[name]] = record
         return all_ours
-
-
-def _plain(number: Any) -> Any:
-    """NumPy's scalars, as JSON takes them."""
-    return number.item()
 
 
 def _stamp(path: PathLike) -> tuple[int, ...] | None:

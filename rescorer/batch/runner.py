@@ -47,13 +47,13 @@ def run_batch(
     tasks = tasks[batch.shard[0] - 1 :: batch.shard[1]]
     home = _journal_folder(folder, one_best)
     journal = Journal(home, setup, shared, tasks) if home and len(tasks) > 1 else None
-    resumed = journal.find_finished(batch.resume) if journal else 0
+    resumed = set(journal.finished if journal and batch.resume else ())
     failures: list[str] = []
     counts: Counter[str] = Counter()
     texts: list[str] = []
     watched = batch.verbose and len(tasks) > 1 and sys.stderr.isatty()
     with (
-        closing(_in_order(setup, tasks, journal, batch)) as results,
+        closing(_in_order(setup, tasks, journal, resumed, batch)) as results,
         _with_bar(tasks) if watched else nullcontext(tasks) as counted,
     ):
         for task, result in zip(counted, results, strict=True):
@@ -75,7 +75,7 @@ def run_batch(
     if journal and not (failures and folder):  # In a folder, a rerun then does only the failures.
         journal.discard()
     seconds = time.perf_counter() - started
-    return Summary(len(tasks), resumed, tuple(failures), dict(counts), seconds)
+    return Summary(len(tasks), len(resumed), tuple(failures), dict(counts), seconds)
 
 
 def _journal_folder(folder: Path | None, one_best: PathLike | None) -> Path | None:
@@ -93,14 +93,18 @@ def _journal_folder(folder: Path | None, one_best: PathLike | None) -> Path | No
 
 
 def _in_order(
-    setup: Setup, tasks: Sequence[Task[Any]], journal: Journal | None, batch: Batch
+    setup: Setup,
+    tasks: Sequence[Task[Any]],
+    journal: Journal | None,
+    resumed: set[int],
+    batch: Batch,
 ) -> Generator[Result]:
     """Results are noted as they come, and wait here for their turn."""
-    pending = [index for index in range(len(tasks)) if not (journal and journal.has(index))]
+    pending = [index for index in range(len(tasks)) if index not in resumed]
     early: dict[int, Result] = {}
     with closing(_run(setup, [tasks[index] for index in pending], batch)) as finished:
         for index in range(len(tasks)):
-            if journal and journal.has(index):
+            if journal and index in resumed:
                 early[index] = journal.result(index)
             while index not in early:
                 place, result = next(finished)

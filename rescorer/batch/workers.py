@@ -13,7 +13,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Generator, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
@@ -48,23 +48,16 @@ def run_locally(
         if is_serial:
             yield from enumerate(attempt(worker, task) for task in tasks)
             return
-        pool = _Pool(pickled_setup, worker, tasks, min(jobs, len(tasks)))
-        try:
+        with closing(_Pool(pickled_setup, worker, tasks, min(jobs, len(tasks)))) as pool:
             yield from pool.results()
-        finally:
-            pool.close()
 
 
 class _Pool:
     def __init__(
         self, pickled_setup: bytes, worker: Worker, tasks: Sequence[Task[Any]], size: int
     ) -> None:
-        self._pickled_setup, self._worker, self._tasks, self._size = (
-            pickled_setup,
-            worker,
-            tasks,
-            size,
-        )
+        self._pickled_setup, self._worker = pickled_setup, worker
+        self._tasks, self._size = tasks, size
         self._waiting = deque(range(len(tasks)))
         self._deaths: Counter[int] = Counter()
         self._chunk, self._any_answered = 1, False
