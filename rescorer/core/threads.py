@@ -24,12 +24,8 @@ def repeatable() -> Iterator[int]:
     if threads == 1:
         yield _lent.get()
         return
-    token = _lent.set(threads)
-    try:
-        with _blas().limit(limits=1):
-            yield threads
-    finally:
-        _lent.reset(token)
+    with _lent.set(threads), _blas().limit(limits=1):
+        yield threads
 
 
 @contextmanager

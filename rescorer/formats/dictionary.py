@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -149,11 +150,8 @@ def english_dictionary(words: Iterable[str] | None = None) -> Dictionary:
     if wanted is None or len(wanted) > _MOST_LOOK_UPS:
         return parse_dictionary(text, words=wanted)
 
-    def line_start(offset: int) -> int:
-        return text.rfind("\n", 0, offset) + 1
-
     def word_at(offset: int) -> str:
-        start = line_start(offset)
+        start = text.rfind("\n", 0, offset) + 1
         return without_variant(text[start : text.index(" ", start)])
 
     lines = []
@@ -176,9 +174,7 @@ def _entry(word: str, rest: str) -> Entry:
     if symbol := _OUTPUT.match(rest):
         output, rest = symbol[1] or "", rest[symbol.end() :]
     fields = (re.split(r"\s#", rest)[0] if "#" in rest else rest).split()
-    figures = 0
-    while figures < len(fields) and _NUMBER.fullmatch(fields[figures]):
-        figures += 1
+    figures = len(list(takewhile(_NUMBER.fullmatch, fields)))
     probability = float(fields[0]) if figures else 1.0
     if not 0 < probability <= 1:
         raise ValueError(f"{word} has the probability {fields[0]}, which is not in (0, 1]")

@@ -1,6 +1,5 @@
 """Searching folders."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,8 +14,7 @@ def walk(folder: Path, deep: bool = True) -> Iterator[Path]:
             raise RescoreError(f"cannot be searched: {error.strerror}", error.filename)
 
     seen = set()
-    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        here = Path(parent)
+    for here, folders, files in folder.walk(on_error=refuse, follow_symlinks=True):
         if (real := here.resolve()) in seen:
             folders.clear()
             continue
