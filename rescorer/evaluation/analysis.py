@@ -66,14 +66,10 @@ class Analysis:
     def errors_in_context(self) -> Counter[tuple[Confusion, str]]:
         """How often each spoken phone went wrong in each way and context."""
         return Counter(
-            {
-                (error, name): count
-                for error, columns in error_columns(self.phones.alignment).items()
-                if error[0] is not None
-                for name, count in zip(
-                    CONTEXTS, np.bincount(self.contexts[columns], minlength=4).tolist(), strict=True
-                )
-            }
+            (error, CONTEXTS[context])
+            for error, columns in error_columns(self.phones.alignment).items()
+            if error[0] is not None
+            for context in self.contexts[columns].tolist()
         )
 
     def by_speaker(self, speakers: Mapping[str, str]) -> dict[str, Counts]:

@@ -1,7 +1,6 @@
 """Examples of errors: the words around them, and the stretch of audio that holds them."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +48,7 @@ class Examples:
         self._phones = analysis.phones
         self._word_errors = error_columns(self._words)
         self._phone_errors = error_columns(self._phones.alignment)
+        self._hyp_words_before = offsets_of(self._words.hypothesis != GAP)
 
     def of_words(self, error: Confusion) -> list[Excerpt]:
         """Return a few instances of a word error."""
@@ -95,10 +95,6 @@ class Examples:
             tokens.append(Token(words.label(ref), words.label(hyp), column in focus))
             expected = column + 1
         return tokens if expected == last else [*tokens, Token()]
-
-    @cached_property
-    def _hyp_words_before(self) -> Ints:
-        return offsets_of(self._words.hypothesis != GAP)
 
     def _clip(self, place: int, focus: Sequence[int]) -> Clip:
         """The recognised words' own times. A deleted word's clip spans its two neighbours."""
