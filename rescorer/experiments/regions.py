@@ -61,8 +61,8 @@ def region_experiment(
     has few examples, so every speaker is tested, in five folds.
     """
     progress("training SVMs for regions")
-    phones = corpus_phones(corpus)
-    phones = phones[at_most(np.unique(phones.labels, return_inverse=True)[1], _MOST, _rng())]
+    phones, rng = corpus_phones(corpus), np.random.default_rng(0)
+    phones = phones[at_most(np.unique(phones.labels, return_inverse=True)[1], _MOST, rng)]
     for name in itertools.chain(*pairs):
         if not _is_testable(phones, name):
             raise RescoreError(f"too few speakers have examples of /{name}/; choose another pair")
@@ -89,16 +89,12 @@ def region_experiment(
     ]
 
 
-def _rng() -> np.random.Generator:
-    return np.random.default_rng(0)
-
-
 def corpus_phones(corpus: SplitCorpus) -> Phones:
     """Measure the phones of all three sets."""
     front_end = FrontEnd.for_rate(corpus.rate)
     everything = [*corpus.train, *corpus.dev, *corpus.test]
     speakers, numbers = np.unique([each.speaker for each in everything], return_inverse=True)
-    folds = _rng().permutation(len(speakers))[numbers] % FOLDS
+    folds = np.random.default_rng(0).permutation(len(speakers))[numbers] % FOLDS
     if len(speakers) == 1:
         folds = np.arange(len(everything)) % FOLDS
 

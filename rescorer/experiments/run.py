@@ -62,8 +62,7 @@ def classify(
     files = [inputs.phones, inputs.reference, inputs.dictionary, inputs.vowels, inputs.pairs]
     protect_inputs(files, [out and out / RESULTS])
     sections = ["# Classification experiments\n"]
-
-    def recorded(tables: list[Table]) -> list[Table]:
+    for tables in _results(inputs, names, progress):
         for table in tables:
             sections.append(table.markdown())
             if out and table.chart:
@@ -72,10 +71,12 @@ def classify(
                 sections.append(f"![Chart](<{picture.name}>)\n")
         if out:
             write_file(out / RESULTS, "\n".join(sections))
-        return tables
+        yield from tables
 
+
+def _results(inputs: Inputs, names: set[str], progress: Progress) -> Iterator[list[Table]]:
     if inputs.vowels and "vowels" in names:
-        yield from recorded(vowel_experiment(*read_vowels(inputs.vowels), progress))
+        yield vowel_experiment(*read_vowels(inputs.vowels), progress)
     if names.isdisjoint(ON_A_CORPUS):
         return
     progress("reading the corpus")
@@ -87,14 +88,13 @@ def classify(
     if len(noises) < len(inputs.noises):
         raise RescoreError("two noises have the same name; give each once, or rename one")
     pairs = [(pair.first, pair.second) for pair in read_pairs(inputs.pairs)] if inputs.pairs else []
-    yield from recorded([corpus.sizes()])
+    yield [corpus.sizes()]
     if "regions" in names:
-        yield from recorded(region_experiment(corpus, pairs, progress))
+        yield region_experiment(corpus, pairs, progress)
     if "frames" in names:
-        yield from recorded(frame_experiment(corpus, progress))
+        yield frame_experiment(corpus, progress)
     if "noise" in names:
-        tables = noise_experiment(corpus, noises, inputs.segments, inputs.known_noise, progress)
-        yield from recorded(tables)
+        yield noise_experiment(corpus, noises, inputs.segments, inputs.known_noise, progress)
 
 
 def _chosen(inputs: Inputs, experiments: Sequence[str]) -> set[str]:
