@@ -85,6 +85,11 @@ class KernelClassifier(Classifier):
     coef0: float = 0.0
     tol: float = 1e-3
 
+    def pair_decisions(self, X: ArrayLike) -> Floats:
+        """Return (n, pairs) decisions, each positive for the first class of `machine_.pairs`."""
+        rows = self._rows(X)
+        return self.machine_.decisions(rows)
+
     def calibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the sigmoids behind `predict_proba`, on speakers that `fit` never saw."""
         rows = self._rows(X)
@@ -96,17 +101,13 @@ class KernelClassifier(Classifier):
     def predict_log_proba(self, X: ArrayLike) -> Floats:
         """Return log probabilities (n, classes), whose exponentials sum to one."""
         slopes, offsets = self.calibration_
-        scores = self._log_scores(slopes * self._decisions(X) + offsets)
+        scores = self._log_scores(slopes * self.pair_decisions(X) + offsets)
         return scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
 
     @available_if(_is_calibrated)
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return probabilities (n, classes) that sum to one."""
         return np.exp(self.predict_log_proba(X))
-
-    def _decisions(self, X: ArrayLike) -> Floats:
-        rows = self._rows(X)  # First, as it refuses an estimator that has no machine yet.
-        return self.machine_.decisions(rows)
 
     def _log_scores(self, log_odds: Floats) -> Floats:
         """Turn the machine's calibrated decisions into unnormalised log probabilities."""

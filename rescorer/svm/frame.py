@@ -69,12 +69,12 @@ class FrameSVC(KernelClassifier):
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return (n, classes) decisions; for two classes (n,), positive for the second."""
-        decisions = self._decisions(X)
+        decisions = self.pair_decisions(X)
         return decisions[:, 1] - decisions[:, 0] if len(self.classes_) == 2 else decisions
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return each frame's class."""
-        best = self._decisions(X).argmax(axis=1)
+        best = self.pair_decisions(X).argmax(axis=1)
         return self.classes_[best]
 
     def _rows(self, X: ArrayLike) -> Floats:

@@ -41,10 +41,6 @@ class PairwiseSVC(KernelClassifier):
         self._train(rows, labels, costs[labels], pairs)
         return self
 
-    def pair_decisions(self, X: ArrayLike) -> Floats:
-        """Return (n, pairs) decisions, each positive for the first class of `machine_.pairs`."""
-        return self._decisions(X)
-
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return what `SVC` does: (n, pairs) for "ovo", and (n, classes) for "ovr".
 
