@@ -71,14 +71,11 @@ def format_transcript(name: str, words: Iterable[Word], ending: str = ".trn") ->
     return _WRITERS[ending](name, spoken)
 
 
-def write_transcripts(
-    path: PathLike,
-    transcripts: Mapping[str, Sequence[Word]] | Iterable[tuple[str, Sequence[Word]]],
-) -> None:
+def write_transcripts(path: PathLike, transcripts: Mapping[str, Sequence[Word]]) -> None:
     """Write MLF, trn or CTM by the file's ending; `-` is trn on standard output."""
     ending = transcript_ending(path)
-    pairs = transcripts.items() if isinstance(transcripts, Mapping) else transcripts
-    write_formatted(path, [format_transcript(name, words, ending) for name, words in pairs])
+    texts = [format_transcript(name, words, ending) for name, words in transcripts.items()]
+    write_formatted(path, texts)
 
 
 def write_formatted(path: PathLike, texts: Sequence[str]) -> None:

@@ -47,7 +47,7 @@ class NGramModel:
         size = len(words)
         nodes = [grams[:, -1].astype(np.int64) for grams, _, _ in tables]
         levels = [(np.arange(size), tables[0][1], tables[0][2])]
-        children, level_start, level_stop = [], 0, size
+        children = []
         for depth in range(1, len(tables)):
             keys = [nodes[n] * size + tables[n][0][:, n - depth] for n in range(depth, len(tables))]
             distinct, places = np.unique(np.concatenate(keys), return_inverse=True)
@@ -55,10 +55,9 @@ class NGramModel:
             logp = np.full(len(distinct), np.nan, np.float32)
             backoff = np.zeros(len(distinct), np.float32)
             logp[nodes[depth]], backoff[nodes[depth]] = tables[depth][1:]
+            children.append(np.bincount(distinct // size, minlength=len(levels[-1][0])))
             levels.append((distinct % size, logp, backoff))
-            children.append(np.bincount(distinct // size, minlength=level_stop - level_start))
-            level_start, level_stop = level_stop, level_stop + len(distinct)
-        counts = np.concatenate([[size], *children, np.zeros(level_stop - level_start, np.int32)])
+        counts = np.concatenate([[size], *children, np.zeros(len(levels[-1][0]), np.int32)])
         word, logp, backoff = (
             np.concatenate(parts, dtype=dtype)
             for parts, dtype in zip(zip(*levels, strict=True), "iff", strict=True)

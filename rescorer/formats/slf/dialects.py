@@ -23,6 +23,7 @@ USED_FIELDS = {
     *("lmscale", "prscale", "amscale", "ngscale", "duscale", *(f"{name}scale" for name in EXTRAS)),
 }
 _LOG_ZERO = -1e10  # As in HTK.
+_NO_SCORES = np.zeros(0)
 _CAPTION = re.compile(r"|header.*|size line\.?|(node|link)(s| definitions)\.?", re.IGNORECASE)
 
 
@@ -133,19 +134,15 @@ def _scores(header: Header, body: Body, owner: Ints) -> tuple[dict[str, Floats],
     def logs(values: Floats) -> Floats:
         if base != 0:
             return values if unit == 1 else values * unit
-        if values.min() < 0:
+        if values.min(initial=0) < 0:
             raise RescoreError("base=0 declares probabilities, but a score is negative; correct it")
         return np.log(values, out=np.full_like(values, _LOG_ZERO), where=values > 0)
 
     scores = {}
     for field, name in SCORE_NAMES.items():
-        own, nodes = (
-            logs(r.numbers[field]) if field in r.present else None for r in (body.links, body.nodes)
-        )
-        if own is not None:
-            scores[name] = own if nodes is None else np.where(own != 0, own, nodes[owner])
-        elif nodes is not None:
-            scores[name] = nodes[owner]
+        if field in body.links.present | body.nodes.present:
+            own, nodes = (logs(r.numbers.get(field, _NO_SCORES)) for r in (body.links, body.nodes))
+            scores[name] = _inherited(body, field, own, nodes, owner)
     weights = {"acoustic": header.number("acscale", 1), "lm": header.number("lmscale", 1)}
     if "ngram" in scores and not ("lm" in scores and scores["lm"].any()):
         scores["lm"], weights["lm"] = scores.pop("ngram"), header.number("ngscale", weights["lm"])
