@@ -39,7 +39,12 @@ class Confusions:
     @classmethod
     def from_alignment(cls, alignment: Alignment) -> Confusions:
         """Count the columns of aligned phone strings."""
-        return cls._from_codes(alignment.labels, alignment.reference, alignment.hypothesis)
+        labels, ref, hyp = alignment.labels, alignment.reference, alignment.hypothesis
+        order = sorted(range(len(labels)), key=lambda code: phonetic_order(labels[code]))
+        size = len(labels) + 1
+        counts = np.bincount(ref % size * size + hyp % size, minlength=size * size)
+        ranks = np.ix_([*order, -1], [*order, -1])
+        return cls(tuple(labels[code] for code in order), counts.reshape(size, size)[ranks])
 
     @classmethod
     def from_labels(cls, truth: Sequence[str], decided: Sequence[str]) -> Confusions:
@@ -47,15 +52,8 @@ class Confusions:
         if len(truth) != len(decided):
             raise ValueError(f"{len(truth)} true labels, but {len(decided)} decisions")
         labels, codes = np.unique([*truth, *decided], return_inverse=True)
-        return cls._from_codes(labels.tolist(), codes[: len(truth)], codes[len(truth) :])
-
-    @classmethod
-    def _from_codes(cls, labels: Sequence[str], ref: Ints, hyp: Ints) -> Confusions:
-        order = sorted(range(len(labels)), key=lambda code: phonetic_order(labels[code]))
-        size = len(labels) + 1
-        counts = np.bincount(ref % size * size + hyp % size, minlength=size * size)
-        ranks = np.ix_([*order, -1], [*order, -1])
-        return cls(tuple(labels[code] for code in order), counts.reshape(size, size)[ranks])
+        ref, hyp, bounds = codes[: len(truth)], codes[len(truth) :], np.array([0, len(truth)])
+        return cls.from_alignment(Alignment(tuple(labels.tolist()), ref, hyp, bounds))
 
     @cached_property
     def _places(self) -> dict[str | None, int]:

@@ -1,7 +1,6 @@
 """The path that comes closest to a reference: the least error that any rescoring could reach."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,18 +14,10 @@ MAX_ORACLE_CELLS = 1 << 29  # Nodes times reference words, at four bytes each.
 _SILENT, _FOREIGN = -1, -2
 
 
-@dataclass(frozen=True, eq=False)
-class OraclePath:
-    """A path's arcs, and the substitutions, insertions and deletions that it needs in all."""
-
-    path: Ints
-    errors: int
-
-
 def oracle(
     lattice: Lattice, reference: Sequence[str], key: Callable[[str], str] = fold
-) -> OraclePath:
-    """Find a path at the least edit distance from `reference`.
+) -> tuple[Ints, int]:
+    """Return a path at the least edit distance from `reference`, and that distance.
 
     Words match if their `key` does. Markers, and words whose key is empty, count as nothing.
     """
@@ -42,7 +33,7 @@ def oracle(
     wanted = np.array([codes[word] for word in keys], np.int32)
     costs = _costs(lattice.source, lattice.target, token, wanted, lattice.n_nodes)
     path = _trace(lattice.source, lattice.target, token, wanted, costs)
-    return OraclePath(path, int(costs[-1, -1]))
+    return path, int(costs[-1, -1])
 
 
 @compiled

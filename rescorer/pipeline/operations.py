@@ -199,11 +199,11 @@ class Oracle(Operation):
             return "" if (code := self._codes[word]) < 0 else str(code)
 
         reference = [word.text for word in self.references[lattice.name] if key(word.text)]
-        found = oracle(lattice, reference, key)
+        path, errors = oracle(lattice, reference, key)
         return Outcome(
-            _row(lattice.name, found.errors, len(reference), _text(lattice, found.path)),
-            path_words(lattice, found.path),
-            {"errors": found.errors, "words": len(reference)},
+            _row(lattice.name, errors, len(reference), _text(lattice, path)),
+            path_words(lattice, path),
+            {"errors": errors, "words": len(reference)},
         )
 
 

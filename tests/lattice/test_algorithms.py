@@ -119,11 +119,11 @@ def test_nbest_does_not_drown_in_homophones():
 
 @pytest.mark.parametrize("reference", ["", "a", "b x a c", "A d d b c a b"])
 def test_oracle(lattice, reference):
-    found, words = oracle(lattice, reference.split()), reference.lower().split()
+    (closest, errors), words = oracle(lattice, reference.split()), reference.lower().split()
     paths = all_paths(lattice)
-    assert found.errors == min(distance(spoken(lattice, path), words) for path in paths)
-    assert found.path.tolist() in paths
-    assert distance(spoken(lattice, found.path), words) == found.errors
+    assert errors == min(distance(spoken(lattice, path), words) for path in paths)
+    assert closest.tolist() in paths
+    assert distance(spoken(lattice, closest), words) == errors
 
 
 def test_consensus_bounds_its_risk_and_never_raises_the_bound(lattice):
