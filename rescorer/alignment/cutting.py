@@ -1,6 +1,6 @@
 """The phones of a lattice's arcs: the recognizer's own where it gave them, else a dictionary's."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from rescorer.alignment.aligner import Aligner
 from rescorer.alignment.lexicon import PAUSE, Lexicon
 from rescorer.alignment.timing import Chains, Timing
-from rescorer.core.arrays import Bools, Floats, Ints, distinct, offsets_of, ragged_rows
+from rescorer.core.arrays import Bools, Floats, Ints, Rows, distinct, offsets_of, ragged_rows
 from rescorer.features.frames import to_frames
 from rescorer.hmm.chains import align_chains
 from rescorer.hmm.forced import neighbours
@@ -16,29 +16,17 @@ from rescorer.hmm.models import SILENCE, STATES
 from rescorer.lattice.graph import Lattice
 
 NO_CUT = -1
-
-_UNKNOWN_SCORE = (
-    -2.0
-)  # While boundaries are placed, a frame of an unknown word scores as a fair match.
+_UNKNOWN_SCORE = -2.0  # Of a frame of an unknown word, while boundaries are placed: a fair match.
 
 
 @dataclass(frozen=True, eq=False)
-class Pieces:
+class Pieces(Rows):
     """Phones with their frames, in order. Each belongs to a cut: one way to divide one span."""
 
     cut: Ints
     phone: Ints
     start: Ints
     end: Ints
-
-    def __getitem__(self, rows: Bools) -> Pieces:
-        return Pieces(*(column[rows] for column in self._columns()))
-
-    def __add__(self, other: Pieces) -> Pieces:
-        return Pieces(*map(np.append, self._columns(), other._columns(), strict=False))
-
-    def _columns(self) -> list[Ints]:
-        return [getattr(self, field.name) for field in fields(self)]
 
 
 @dataclass(frozen=True, eq=False)

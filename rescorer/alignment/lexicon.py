@@ -1,6 +1,7 @@
 """From a lattice's words to a model's phones."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
 from rescorer.core.phones import base_phone, is_silence
 from rescorer.core.words import is_marker
@@ -19,6 +20,7 @@ class Lexicon:
 
     def __init__(self, models: PhoneModels, sources: Sequence[DictionarySource]) -> None:
         self.models, self._sources = models, sources
+        self._usable = partial(index_pronunciations, index=models.index)
         self._known: dict[str, Pronunciations] = {}
 
     def phone(self, label: str) -> int | None:
@@ -45,9 +47,6 @@ class Lexicon:
         ):
             return self.pronounce(labels)
         return [PAUSE if is_marker(label) else self._usable([(label,)]) for label in labels]
-
-    def _usable(self, pronunciations: Iterable[Sequence[str]]) -> Pronunciations:
-        return index_pronunciations(pronunciations, self.models.index)
 
 
 def index_pronunciations(

@@ -1,12 +1,12 @@
 """Phones with their frames and contexts: what scorers judge."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
-from rescorer.core.arrays import Bools, Floats, Ints
+from rescorer.core.arrays import Bools, Floats, Ints, Rows
 
 
 @dataclass(frozen=True, eq=False)
-class Segments:
+class Segments(Rows):
     """Phones that may have been spoken. Every field has one value a segment.
 
     Attributes:
@@ -25,9 +25,3 @@ class Segments:
     after_vowel: Bools
     before_vowel: Bools
     posterior: Floats
-
-    def __len__(self) -> int:
-        return len(self.phone)
-
-    def __getitem__(self, rows: Ints | Bools) -> Segments:
-        return Segments(*(getattr(self, field.name)[rows] for field in fields(self)))

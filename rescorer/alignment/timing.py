@@ -78,11 +78,9 @@ def retime(
     alpha[0, slack] = beta[-1, slack] = 0
     found = np.full((4, lattice.n_arcs), _NEVER)
     shared: tuple[Any, ...] = (
-        *(
-            np.ascontiguousarray(trellis, np.float32),
-            costs,
-            round(chains.unknown_score * _STEPS) * _PLACES,
-        ),
+        np.ascontiguousarray(trellis, np.float32),
+        costs,
+        round(chains.unknown_score * _STEPS) * _PLACES,
         *(np.asarray(part, np.int64) for part in (frames, chains.states, chains.offsets)),
         *(np.asarray(part, np.int64) for part in (chains.firsts, chains.counts)),
     )

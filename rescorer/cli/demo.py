@@ -18,9 +18,7 @@ def command() -> None:
         click.echo(f"  reference   {' '.join(result.reference)}")
         click.echo(f"  first pass  {' '.join(result.before)}")
         click.echo(f"  rescored    {' '.join(result.after)}\n")
-    before, after = (
-        sum(errors) for errors in zip(*(result.errors for result in results), strict=True)
-    )
+    before, after = sum(r.errors_before for r in results), sum(r.errors_after for r in results)
     words = sum(len(result.reference) for result in results)
     click.echo(f"Errors in {words} words: {before} in the first pass, {after} after rescoring.")
     click.echo("Speech: Jane Austen's Sense and Sensibility, read for LibriVox; public domain.")

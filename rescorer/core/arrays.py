@@ -1,6 +1,6 @@
 """Type aliases for arrays, and the index arithmetic that NumPy lacks."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +9,19 @@ type Floats = NDArray[np.floating[Any]]
 type Ints = NDArray[np.integer[Any]]
 type Bools = NDArray[np.bool_]
 type Seconds = float
+
+
+class Rows:
+    """Base of a record whose fields have one value a row. `[]` picks rows, and `+` joins them."""
+
+    def __len__(self) -> int:
+        return len(next(iter(vars(self).values())))
+
+    def __getitem__(self, rows: Ints | Bools) -> Self:
+        return type(self)(*(values[rows] for values in vars(self).values()))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(np.append(own, vars(other)[name]) for name, own in vars(self).items()))
 
 
 def ragged_rows(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rescorer.alignment.segments import Segments
-from rescorer.core.arrays import Bools, Floats, Ints
+from rescorer.core.arrays import Bools, Floats, Ints, Rows
 from rescorer.core.errors import RescoreError
 from rescorer.core.phones import VOWELS
 from rescorer.core.threads import map_threads
@@ -34,7 +34,7 @@ _WAYS = ("No context", "Context split", "Segment SVM")
 
 
 @dataclass(frozen=True, eq=False)
-class Phones:
+class Phones(Rows):
     """Every phone of a corpus, with its speaker's fold and its features.
 
     `regions` is (n, 4, 33). `own` (n, 33) is the phone's own frames as one region, and `whole`
@@ -47,9 +47,6 @@ class Phones:
     regions: Floats
     own: Floats
     whole: Floats
-
-    def __getitem__(self, rows: Ints) -> Phones:
-        return Phones(*(values[rows] for values in vars(self).values()))
 
 
 def region_experiment(

@@ -21,7 +21,8 @@ class DemoResult:
     reference: list[str]
     before: list[str]
     after: list[str]
-    errors: tuple[int, int]
+    errors_before: int
+    errors_after: int
 
 
 def run_demo() -> list[DemoResult]:
@@ -34,7 +35,5 @@ def run_demo() -> list[DemoResult]:
         before, after = ([w.text for w in path_words(each, best_path(each))] for each in (old, new))
         reference = [word.text for word in references[utterance.name]]
         errors = align([reference, reference], [before, after]).errors
-        results.append(
-            DemoResult(utterance.name, reference, before, after, (int(errors[0]), int(errors[1])))
-        )
+        results.append(DemoResult(utterance.name, reference, before, after, *errors.tolist()))
     return results

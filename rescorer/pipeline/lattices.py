@@ -83,9 +83,7 @@ def process_lattices(
     ]
     inputs = [script, weighting.lm, *operation.inputs]
     if gathered:
-        protect_inputs(
-            [*inputs, *(path for task in tasks for path in task.inputs)], [out, one_best]
-        )
+        protect_inputs([*inputs, *(p for task in tasks for p in task.inputs)], [out, one_best])
     wanted = Wanted(
         product=out is not None,
         words=one_best is not None,

@@ -200,11 +200,8 @@ class Oracle(Operation):
 
         reference = [word.text for word in self.references[lattice.name] if key(word.text)]
         path, errors = oracle(lattice, reference, key)
-        return Outcome(
-            _row(lattice.name, errors, len(reference), _text(lattice, path)),
-            path_words(lattice, path),
-            {"errors": errors, "words": len(reference)},
-        )
+        row = _row(lattice.name, errors, len(reference), _text(lattice, path))
+        return Outcome(row, path_words(lattice, path), {"errors": errors, "words": len(reference)})
 
 
 def _text(lattice: Lattice, path: Ints) -> str:

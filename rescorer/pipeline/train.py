@@ -21,9 +21,7 @@ from rescorer.lattice.columns import before_rescoring
 from rescorer.lattice.paths import best_path, path_words
 from rescorer.rescoring.model import Model
 from rescorer.scorers.registry import DEFAULT, FOR_NOISE, scorer_class
-from rescorer.training.corpus import (
-    load_corpus,
-)
+from rescorer.training.corpus import load_corpus
 from rescorer.training.pairs import recognizer_pairs
 from rescorer.training.trainer import train_model
 

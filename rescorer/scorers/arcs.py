@@ -53,10 +53,8 @@ def score_arcs(
     """
     frames = np.minimum(to_frames(lattice.times), len(recording))
     frames[-1] = len(recording)
-    pronunciations, trellis = (
-        ArcPronunciations.of(lattice, lexicon, aligner),
-        aligner.trellis(recording),
-    )
+    pronunciations = ArcPronunciations.of(lattice, lexicon, aligner)
+    trellis = aligner.trellis(recording)
     timing = retime(
         lattice, frames, first_pass / _ALIGNER_WEIGHT, trellis, pronunciations.chains, aligner.slack
     )

@@ -102,10 +102,7 @@ def _slot_rows(phones: Ints, of_case: Bools, rng: np.random.Generator) -> tuple[
     for case in range(len(CASES)):
         own, other = np.flatnonzero(of_case[:, case]), np.flatnonzero(~of_case[:, case])
         lacking = _FEWEST - np.bincount(phones[own], minlength=phones.max() + 1)
-        own, other = (
-            own[at_most(phones[own], _MOST, rng)],
-            other[at_most(phones[other], lacking, rng)],
-        )
-        chosen.append(np.append(own, other))
+        own = own[at_most(phones[own], _MOST, rng)]
+        chosen.append(np.append(own, other[at_most(phones[other], lacking, rng)]))
     rows = [chosen[case] for case in _CASE]
     return np.concatenate(rows), np.repeat(np.arange(_SLOTS), [*map(len, rows)])

@@ -38,14 +38,15 @@ class KernelSoftmax:
 
     def logits(self, x: Floats) -> Floats:
         """(n, classes) for the rows `x` (n, d)."""
-        result, augmented = np.empty((len(x), len(self.biases)), np.float32), self._augmented()
+        result = np.empty((len(x), len(self.biases)), np.float32)
+        augmented = _with_norms(self.vectors, -1)
         for first in range(0, len(x), _BLOCK):
             result[first : first + _BLOCK] = self._forward(x[first : first + _BLOCK], augmented)[-1]
         return result
 
     def gradient(self, x: Floats, labels: Ints) -> list[Floats]:
         """The gradient of −Σ log P(label | x) with respect to each field, in order."""
-        z, gram, mixed, error = self._forward(x, self._augmented())
+        z, gram, mixed, error = self._forward(x, augmented := _with_norms(self.vectors, -1))
         error -= error.max(axis=1, keepdims=True)
         np.exp(np.maximum(error, -25, out=error), out=error)
         error /= error.sum(axis=1, keepdims=True)
@@ -54,7 +55,7 @@ class KernelSoftmax:
         by_exponent = by_mixed @ self.mixing.T
         by_exponent *= gram
         # The columns of ones in z and in the vectors give the row and column sums for nothing.
-        to_vectors, to_rows = by_exponent.T @ z, by_exponent @ self._augmented()
+        to_vectors, to_rows = by_exponent.T @ z, by_exponent @ augmented
         return [
             x.T @ (to_rows[:, :-2] - z[:, :-2] * to_rows[:, -2:-1]),
             to_vectors[:, :-2] - self.vectors * to_vectors[:, -1:],
@@ -62,9 +63,6 @@ class KernelSoftmax:
             mixed.T @ error,
             error.sum(axis=0),
         ]
-
-    def _augmented(self) -> Floats:
-        return _with_norms(self.vectors, -1)
 
     def _forward(self, x: Floats, augmented: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         z = _with_norms(x @ self.projection, -2)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median_low
@@ -186,8 +187,6 @@ def _stride(recordings: Iterable[Recording]) -> int:
 def _rate(utterances: Sequence[Utterance]) -> int:
     rates = []
     for utterance in utterances[:: len(utterances) // 100 + 1]:
-        try:
+        with suppress(RescoreError):  # It is reported when the audio is read.
             rates.append(audio_info(utterance.audio).rate)
-        except RescoreError:
-            continue  # It is reported when it is read.
     return max(rate for rate in RATES if rate <= max(median_low(rates or RATES), RATES[0]))

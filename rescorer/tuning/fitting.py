@@ -78,11 +78,8 @@ class Development:
             weights = others.fit(priors)[0] if others.trials else untuned(priors)
             return self[folds == fold].errors(weights)
 
-        errors = np.zeros(len(folds), np.int64)
-        errors[np.argsort(folds, kind="stable")] = np.concatenate(
-            map_threads(test, np.unique(folds))
-        )
-        return errors
+        by_fold = np.concatenate(map_threads(test, np.unique(folds)))
+        return by_fold[np.argsort(np.argsort(folds, kind="stable"))]
 
     def calibrated(self, weights: ColumnWeights) -> tuple[ColumnWeights, float | None]:
         """Set the temperature and confidence map. Also returns their normalised cross entropy."""
@@ -91,12 +88,9 @@ class Development:
 
         def attempt(temperature: float) -> tuple[ColumnWeights, float | None]:
             posteriors = self._posteriors(weights, paths, temperature)
-            (slope,), (offset,) = fit_sigmoids(
-                log_odds(posteriors), correct, np.zeros(len(correct), int), 1
-            )
-            fitted = replace(
-                weights, temperature=temperature, confidence=(float(slope), float(offset))
-            )
+            sigmoid = fit_sigmoids(log_odds(posteriors), correct, np.zeros(len(correct), int), 1)
+            slope, offset = np.ravel(sigmoid).tolist()
+            fitted = replace(weights, temperature=temperature, confidence=(slope, offset))
             return fitted, normalised_cross_entropy(fitted.calibrate(posteriors), correct)
 
         if correct.all() or not correct.any():

@@ -24,9 +24,7 @@ def arc_errors(lattice: Lattice, words: Ints, pins: Floats, reference: Ints) -> 
     stop[lattice.target == lattice.n_nodes - 1] = len(pins)
     keys = np.sort(reference * (len(pins) + 1) + np.arange(len(pins)))
     low, high = (np.searchsorted(keys, words * (len(pins) + 1) + edge) for edge in (first, stop))
-    return np.where(words < 0, stop - first, np.maximum(stop - first, 1) - (high > low)).astype(
-        float
-    )
+    return np.where(words < 0, stop - first, np.maximum(stop - first, 1.0) - (high > low))
 
 
 def end_to_end(lattices: Sequence[Lattice]) -> tuple[Ints, Ints]:

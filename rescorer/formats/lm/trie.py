@@ -61,10 +61,8 @@ def parse(data: bytes) -> NGramModel:
         first[start:stop] += stop
         start, stop = stop, stop + stored
         inner = level < order - 1
-        word_bits, pointer_bits = (
-            counts[0].bit_length(),
-            counts[level + 1].bit_length() if inner else 0,
-        )
+        word_bits = counts[0].bit_length()
+        pointer_bits = counts[level + 1].bit_length() if inner else 0
         width = word_bits + (1 + inner) * _BITS + pointer_bits
         packed = cursor.take("u1", ((counts[level] + 1) * width + 7) // 8 + 8)
         octets = np.ndarray((len(packed) - 7,), "<i8", packed, strides=(1,))
