@@ -3,6 +3,7 @@ import gzip
 import math
 import re
 import struct
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from rescorer.formats import scanning
 from rescorer.formats.slf.reader import read_lattice
 from rescorer.formats.slf.writer import format_lattice
 from rescorer.formats.transcripts import read_transcripts
+from rescorer.lattice.graph import Scales
 from rescorer.lattice.paths import best_path, path_words
 from tests.lattice.builders import SMALL, best_words, parse, parse_lattices
 
@@ -248,6 +250,16 @@ def test_times_are_needed_only_by_those_who_ask():
         parse(SMALL.replace("t=0.70", "t=0.1")).require_times()
 
 
+@pytest.mark.parametrize(
+    ("header", "variant", "scale"),
+    [("", " v=0.000000", 10), ("lmscale=7\n", " v=0.000000", 7), ("", " v=1", 1), ("", "", 1)],
+)
+def test_only_kaldis_lattices_get_kaldis_lm_scale(header, variant, scale):
+    lattice = parse(f"VERSION=1.1\n{header}{LINK_WORDS}".replace(" a=", f"{variant} a="))
+    assert lattice.scales.lm == scale
+    assert parse(format_lattice(lattice).decode()).scales.lm == scale
+
+
 def test_every_writers_sample(shared):
     with (shared / "dialects/expected.tsv").open(encoding="utf-8") as table:
         rows = list(csv.DictReader(table, delimiter="\t"))
@@ -255,6 +267,9 @@ def test_every_writers_sample(shared):
     for row in rows:
         lattice = read_lattice(shared / "dialects" / row["file"])
         lattice.require_times()
+        if row["file"].startswith("kaldi-"):  # These rows are at a scale of 1.
+            assert best_words(lattice) == "hello world"
+            lattice = replace(lattice, scales=Scales())
         assert best_words(lattice) == row["words"], row
         if row["hlrescore_score"]:
             assert summary(lattice)[1] == pytest.approx(float(row["hlrescore_score"]), abs=0.02)

@@ -22,6 +22,8 @@ USED_FIELDS = {
     *("VERSION", "N", "L", "start", "end", "dir", "base", "tscale", "wdpenalty", "acscale"),
     *("lmscale", "prscale", "amscale", "ngscale", "duscale", *(f"{name}scale" for name in EXTRAS)),
 }
+KALDI_LM_SCALE = 10.0
+"""Kaldi's usual weight, for chain models too. Its `convert_slf.pl` writes none."""
 _LOG_ZERO = -1e10  # As in HTK.
 _NO_SCORES = np.zeros(0)
 _CAPTION = re.compile(r"|header.*|size line\.?|(node|link)(s| definitions)\.?", re.IGNORECASE)
@@ -81,6 +83,12 @@ def to_lattice(name: str, header: Header, body: Body, data: Text, require_lm: bo
 def _is_network(header: Header, body: Body) -> bool:
     """Tell a grammar from an untimed lattice with LM scores alone, which has a name or a scale."""
     return "l" not in body.links.present or not {"UTTERANCE", "lmscale"} & header.fields.keys()
+
+
+def _is_kaldi(header: Header, body: Body) -> bool:
+    """Know `convert_slf.pl` by a header without scales, and by its `v=0.000000` on every link."""
+    is_bare = header.fields.keys() <= {"VERSION", "UTTERANCE", "N", "L"}
+    return is_bare and {"v", "l"} <= body.links.present and not body.links.variant.any()
 
 
 def _vocabulary(body: Body, data: Text, literal: bool) -> tuple[tuple[str, ...], Ints | None]:
@@ -143,7 +151,8 @@ def _scores(header: Header, body: Body, owner: Ints) -> tuple[dict[str, Floats],
         if field in body.links.present | body.nodes.present:
             own, nodes = (logs(r.numbers.get(field, _NO_SCORES)) for r in (body.links, body.nodes))
             scores[name] = _inherited(body, field, own, nodes, owner)
-    weights = {"acoustic": header.number("acscale", 1), "lm": header.number("lmscale", 1)}
+    lm_scale = header.number("lmscale", KALDI_LM_SCALE if _is_kaldi(header, body) else 1)
+    weights = {"acoustic": header.number("acscale", 1), "lm": lm_scale}
     if "ngram" in scores and not ("lm" in scores and scores["lm"].any()):
         scores["lm"], weights["lm"] = scores.pop("ngram"), header.number("ngscale", weights["lm"])
     for name, scale in (("ngram", "ng"), ("duration", "du"), *((name, name) for name in EXTRAS)):
