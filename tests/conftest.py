@@ -7,7 +7,10 @@ from hypothesis import settings
 
 from rescorer import save_model, train
 from rescorer.cli import main
+from rescorer.formats.hub import Unreachable
+from rescorer.pipeline.encoders import DEFAULT, open_encoder
 from tests import toy
+from tests.checkpoints import write_checkpoint
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -50,8 +53,31 @@ def development(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(speech, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "toy.model"
-    save_model(train(speech, speech / "ref.trn", speech / "toy.dic").model, path)
+    save_model(train(speech, speech / "ref.trn", speech / "toy.dic", encoder="none").model, path)
     return path
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    return write_checkpoint(tmp_path_factory.mktemp("encoders") / "small-whisper")
+
+
+@pytest.fixture(scope="session")
+def encoder_model(speech, checkpoint, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "encoder.model"
+    save_model(
+        train(speech, speech / "ref.trn", speech / "toy.dic", encoder=checkpoint).model, path
+    )
+    return path
+
+
+@pytest.fixture(scope="session")
+def whisper():
+    """The default encoder, which is downloaded if need be."""
+    try:
+        return open_encoder(DEFAULT)[0]
+    except Unreachable as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture

@@ -1,13 +1,15 @@
 """The aligned speech that scorers learn from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from rescorer.alignment.segments import Segments
 from rescorer.core.arrays import Floats, Ints
 from rescorer.core.threads import map_threads
+from rescorer.features.encoded import HIDDEN
 from rescorer.features.perturbation import warped
 from rescorer.features.recording import Recording
 from rescorer.hmm.forced import UNKNOWN, ForcedAlignment, neighbours
@@ -22,25 +24,39 @@ _JITTER = 2  # Frames.
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """One aligned utterance. `versions` are its recording as given, then copies with noise."""
+    """One aligned utterance. `versions` are its recording as given, then copies with noise.
+
+    Spectra are perturbed as they are needed. An encoder is too slow for that, so `perturbed` holds
+    the recording with the hidden states of perturbed waveforms.
+    """
 
     versions: Sequence[Recording]
     alignment: ForcedAlignment
     fold: int
+    perturbed: Sequence[Recording] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """Aligned utterances, and the confusable phones as (P, 2) indices, the most confused first."""
+    """Aligned utterances, and the confusable phones as (P, 2) indices, the most confused first.
+
+    `start` holds another model's scorers of the same phones and streams, by name, to start from.
+    """
 
     phone_models: PhoneModels
     examples: Sequence[Example]
     pairs: Ints
     seed: int = 0
+    start: Mapping[str, Any] = frozendict()
 
     @property
     def n_phones(self) -> int:
         return len(self.phone_models.phones)
+
+    @property
+    def is_encoded(self) -> bool:
+        """Whether the recordings have an encoder's streams."""
+        return HIDDEN in self.examples[0].versions[0].streams
 
     def rng(self, *stream: int) -> np.random.Generator:
         """A generator that depends on the seed and on `stream` alone."""
@@ -85,6 +101,8 @@ class TrainingSet:
             segments, warp = self.segments(example), 0.0
             if copy:
                 segments, warp = _jittered(segments, len(recording), rng), _WARP * (-1) ** copy
+                if example.perturbed and recording is example.versions[0]:
+                    recording = example.perturbed[copy % len(example.perturbed)]
             spectra = warped(recording.spectra, warp)
             x, labels = rows(replace(recording, spectra=spectra), segments, rng)
             return x, labels, np.full(len(x), example.fold)

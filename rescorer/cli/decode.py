@@ -25,10 +25,11 @@ _POSITIVE = options.Finite(min=0, min_open=True)
 @click.option(
     "--engine",
     type=click.Choice(["pocketsphinx", "builtin"]),
-    help="PocketSphinx's English model, or the phone HMMs of --model. "
+    help="PocketSphinx's English model, or the acoustic model of --model. "
     "[default: builtin with --model or --phone-loop, else pocketsphinx]",
 )
 @options.model()
+@options.encoder()
 @options.dictionary()
 @options.file(
     "-w",

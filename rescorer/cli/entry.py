@@ -56,6 +56,7 @@ class Root(click.Group):
 )
 @options.audio(help="The audio: a file, a folder or a list. [default: beside each lattice]")
 @options.model()
+@options.encoder()
 @options.dictionary(help="Pronunciations of words that the model's dictionary lacks.")
 @options.lm()
 @options.one_best()

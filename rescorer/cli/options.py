@@ -81,6 +81,13 @@ model = partial(
     "--model",
     help="A model from `rescore train` or `rescore tune`. [default: the packaged English model]",
 )
+encoder = partial(
+    click.option,
+    "--encoder",
+    metavar="DIR|none",
+    help="A folder that holds the model's speech encoder; none picks the packaged model of "
+    "cepstra. [default: from the Hugging Face hub, downloaded once]",
+)
 lm = partial(
     file,
     "--lm",

@@ -17,6 +17,11 @@ lazy from rescorer.report.summary import some
 @options.reference(required=True)
 @options.dictionary(required=True)
 @model_out()
+@options.encoder(
+    metavar="NAME|DIR|none",
+    help="The Whisper model whose hidden states the scorers learn from: its name on the Hugging "
+    "Face hub, or its folder. With none, they learn from cepstra. [default: openai/whisper-base]",
+)
 @options.folder(
     "--lattice",
     "lattices",
@@ -50,7 +55,7 @@ def command(out: str, **settings: Any) -> None:
     if settings["lattices"] and settings["pairs"]:
         raise click.UsageError("give --lattice or --pairs, not both.")
     check_destination(out)
-    with stages("Training", 14 if settings["noise"] else 7) as announce:
+    with stages("Training", 16 if settings["noise"] else 8) as announce:
         result = train(announce=announce, **settings)
     save_model(result.model, out)
     report_skipped(result.skipped)
@@ -63,9 +68,12 @@ def command(out: str, **settings: Any) -> None:
         lines.append("Found no speakers to hold out, so held out utterances; see --speakers.")
     if not result.model.weights.scorers:
         lines.append("No scorer has a weight yet, so run `rescore tune` before rescoring.")
+    if result.is_adapted:
+        lines.append("Started from the packaged English model, whose phones fit this speech.")
     speakers = f" of {result.speakers:,} speakers" if result.speakers else ""
     lines.append(
         f"Trained {', '.join(result.model.scorers)} on {result.utterances:,} utterances{speakers} "
-        f"({result.seconds / 60:.1f} min) and {len(result.model.pairs)} pairs; wrote {out}."
+        f"({result.seconds / 60:.1f} min) and {len(result.model.pairs)} pairs, "
+        f"from {result.model.features}; wrote {out}."
     )
     click.echo("\n".join(lines), err=True)

@@ -16,6 +16,7 @@ lazy from rescorer.report.summary import interval, verdict
 
 @click.command("tune", short_help="Fit a model's weights to your recognizer.")
 @options.model()
+@options.encoder()
 @options.lattice()
 @options.script()
 @options.audio(help="The audio: a file, a folder or a list. [default: beside each lattice]")

@@ -14,9 +14,13 @@ _SHORTEST_FRAMES = 10  # No word fits in less, with its surroundings.
 
 
 class Engine(NamedTuple):
-    """A loaded recognizer: `decode(samples at rate, name)` is a lattice, or None if none fits."""
+    """A loaded recognizer: `decode(samples at rate, name)` is a lattice, or None if none fits.
+
+    Audio of `lowest_rate` or more may be resampled for it.
+    """
 
     rate: int
+    lowest_rate: int
     scales: Scales
     decode: Callable[[Floats, str], Lattice | None]
 

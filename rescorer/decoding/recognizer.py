@@ -1,4 +1,4 @@
-"""The built-in recognizer: monophone HMMs over a word network, giving lattices with phone times."""
+"""The built-in recognizer: HMMs over a word network, giving lattices with phone times."""
 
 import math
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from rescorer.decoding.search import Exits, SearchGraph, link_exits, search
 from rescorer.features.frames import FRAME_RATE, to_seconds
 from rescorer.formats.dictionary import Dictionary
 from rescorer.hmm.chains import align_chains
-from rescorer.hmm.forced import log_transitions, states_of
+from rescorer.hmm.forced import StateColumns, log_transitions, neighbours, states_of
 from rescorer.hmm.models import SILENCE, STATES, PhoneModels
 from rescorer.hmm.network import MAX_LINKS, WordNetwork
 from rescorer.lattice.divisions import Divisions
@@ -54,7 +54,8 @@ class Recognizer:
     """A Viterbi beam search. A pause may come first, and after any word.
 
     The lattice holds, for each word and frame where it may end, the word's best start, linked to
-    every word that may end just there and come before it.
+    every word that may end just there and come before it. `models` give the phones and their
+    transitions; where states are `tied`, a phone's states depend on its neighbours in the word.
     """
 
     def __init__(
@@ -64,10 +65,11 @@ class Recognizer:
         dictionary: Dictionary,
         scales: Scales,
         beams: Beams = Beams(),
+        tied: StateColumns | None = None,
     ) -> None:
         if scales.acoustic <= 0:
             raise RescoreError("the acoustic scale of a first pass must be above 0")
-        self.models, self.scales, self.beams = models, scales, beams
+        self.models, self.scales, self.beams, self._tied = models, scales, beams, tied
         choices = _pronunciations(network.vocabulary, dictionary, models)
         units, source, target, lm = _expand(network, choices)
         rank = _ranks(np.array([not unit.phones for unit in units]), source, target, lm)
@@ -84,15 +86,19 @@ class Recognizer:
         self._graph = SearchGraph(
             spoken=sum(bool(unit.phones) for unit in self._units),
             state_offsets=STATES * np.cumsum([0, *(len(unit.phones) for unit in self._units)]),
-            states=states_of(np.array([phone for unit in self._units for phone in unit.phones])),
+            states=(columns := self._columns(self._units)),
             link_offsets=np.searchsorted(source, np.arange(len(self._units) + 1)),
             target=target,
             weight=(scales.lm * self._lm + np.array(own)[target]) / scales.acoustic,
         )
+        phones = np.array([phone for unit in self._units for phone in unit.phones])
+        self._stay = np.full(columns.max() + 1, 0.5)
+        self._stay[columns] = models.stay[states_of(phones)]
 
-    def decode(self, features: Floats, name: str = "") -> Lattice | None:
-        """Recognize (frames, features) observations. None if no sentence fits into them."""
-        scores = self.models.log_likelihoods(features)
+    def decode(self, scores: Floats, name: str = "") -> Lattice | None:
+        """Recognize (frames, states) log scores. None if no sentence fits into the frames."""
+        if scores.shape[1] < len(self._stay):
+            raise ValueError(f"expected scores of {len(self._stay)} states, got {scores.shape}")
         if (exits := self._search(scores)) is None:
             return None
         arcs = self._link(exits)
@@ -101,9 +107,7 @@ class Recognizer:
         frames = np.searchsorted(exits.offsets, kept, "right") - 1
         units = [self._units[node] for node in exits.node[kept]]
         divisions = None
-        if not any(
-            ":" in phone or "," in phone for phone in self.models.phones
-        ):  # d= has no escape.
+        if not {":", ","} & set("".join(self.models.phones)):  # d= has no escape.
             divisions = self._divisions(scores, units, exits.start[kept], frames).take(target)
         arc_scores = {"acoustic": exits.acoustic[kept][target], "lm": self._lm[arcs[:, 2]]}
         if any(unit.log_probability for unit in units):
@@ -123,12 +127,21 @@ class Recognizer:
         )
         return connect(draft)
 
+    def _columns(self, units: list[_Unit]) -> Ints:
+        """The columns of scores of the units' states, in order."""
+        phones = np.array([phone for unit in units for phone in unit.phones], np.int64)
+        if self._tied is None:
+            return states_of(phones)
+        first = np.array([not place for unit in units for place in range(len(unit.phones))], bool)
+        left, right = neighbours(phones, first)
+        return self._tied(left, phones, right).ravel().astype(np.int64)
+
     def _search(self, scores: Floats) -> Exits | None:
         """Search within the beam; without one, if that leaves no path to the network's end."""
         frames, nodes = len(scores), len(self._units)
         exits = Exits.empty(frames, min((frames + 1) * nodes, MAX_EXITS))
         for beam in (float(self.beams.search), np.inf):
-            if not search(self._graph, scores, *log_transitions(self.models.stay), beam, exits):
+            if not search(self._graph, scores, *log_transitions(self._stay), beam, exits):
                 raise RescoreError(
                     f"the search passed its limit of {MAX_EXITS:,} word ends; "
                     "narrow --beam, or cut the recording into spans"
@@ -156,8 +169,8 @@ class Recognizer:
         phones = [phone for unit in units for phone in unit.phones]
         spoken, edges = sizes > 0, np.cumsum([0, *sizes[sizes > 0]])
         # A state is left once whatever its length, so its self-loop is all that matters here.
-        staying = scores + log_transitions(self.models.stay)[0].astype(np.float32)
-        chains = states_of(np.array(phones)), STATES * edges, starts[spoken], ends[spoken]
+        staying = scores[:, : len(self._stay)] + np.float32(log_transitions(self._stay)[0])
+        chains = self._columns(units), STATES * edges, starts[spoken], ends[spoken]
         begins = align_chains(staying, *chains)[1][::STATES]
         finishes = np.roll(begins, -1)
         finishes[edges[1:] - 1] = ends[spoken]

@@ -1,9 +1,14 @@
-"""Perturbed copies of log mel spectra, which stand in for speakers and rooms that data lacks."""
+"""Perturbed copies of spectra and of waveforms, for speakers and rooms that the data lacks."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import soxr
 
 from rescorer.core.arrays import Floats, Ints
 from rescorer.features.cepstra import cosine_basis, normalised_log
+from rescorer.features.noise import NoiseSource, add_noise
 
 _WARP = 2.5  # Mel bands.
 _TEMPO = 0.2
@@ -12,6 +17,11 @@ _CHANNEL = 0.3  # Of each cepstrum's deviation.
 _NOISY_SHARE = 0.35
 _MASKED_SHARE = 0.5
 _WIDEST_MASK = 8  # Mel bands.
+
+_SPEED = 0.13
+_EQUALISER_DB = 4.0
+_SNR_DB = (3.0, 28.0)
+_REVERBERANT_SHARE, _ADDED_NOISE_SHARE, _NARROW_SHARE = 0.25, 0.6, 0.2
 
 
 def perturbed(spectra: Floats, rng: np.random.Generator) -> tuple[Floats, Ints]:
@@ -34,6 +44,39 @@ def perturbed(spectra: Floats, rng: np.random.Generator) -> tuple[Floats, Ints]:
     basis = cosine_basis(bands, bands)
     spectra += basis @ (rng.normal(0, _CHANNEL, bands) * (spectra @ basis).std(axis=0))
     return spectra, np.rint(times).astype(int)
+
+
+def perturbed_waveform(
+    samples: Floats, rate: int, noises: Sequence[NoiseSource], rng: np.random.Generator
+) -> tuple[Floats, float]:
+    """Draw a speed and a channel; at times add reverberation, noise or a telephone's band limits.
+
+    Returns the new samples, and how many times as fast they are.
+    """
+    speed = round(np.exp(rng.uniform(-_SPEED, _SPEED)) * rate) / rate
+    samples = soxr.resample(samples, rate * speed, rate)
+    size = 1 << (len(samples) + rate).bit_length()
+    hertz = np.fft.rfftfreq(size, 1 / rate)
+    knots = np.geomspace(100, rate / 2, 7)
+    response: Any = 10 ** (np.interp(hertz, knots, rng.normal(0, _EQUALISER_DB, len(knots))) / 20)
+    if rng.random() < _REVERBERANT_SHARE:
+        response = response * np.fft.rfft(_room_response(rate, rng), size)
+    samples = np.fft.irfft(np.fft.rfft(samples, size) * np.complex64(response))[: len(samples)]
+    if rng.random() < _ADDED_NOISE_SHARE:
+        noise = noises[int(rng.integers(len(noises)))]
+        samples = add_noise(samples, noise, rng.uniform(*_SNR_DB), rng)
+    if rng.random() < _NARROW_SHARE:
+        low, high = rng.uniform(0, 350), rng.uniform(3400, 4000)
+        band = np.interp(hertz, (low - 100, low, high - 200, high), (0, 1, 1, 0))
+        samples = np.fft.irfft(np.fft.rfft(samples, size) * np.float32(band))[: len(samples)]
+    return samples, speed
+
+
+def _room_response(rate: int, rng: np.random.Generator) -> Floats:
+    """The direct sound, and a weaker tail of noise that decays by 60 dB within 0.1 to 0.7 s."""
+    length = int(rng.uniform(0.1, 0.7) * rate)
+    tail = rng.standard_normal(length) * np.geomspace(1, 1e-3, length)
+    return np.append(1, tail * rng.uniform(0.15, 0.9) / np.linalg.norm(tail))
 
 
 def warped(spectra: Floats, bands: float) -> Floats:

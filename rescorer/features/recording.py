@@ -6,14 +6,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rescorer.core.arrays import Bools, Floats, Ints
 from rescorer.features.cepstra import FrontEnd, liftered_cepstra, loudness, mfcc, with_deltas
 from rescorer.features.noise import Noise, estimate_noise
 from rescorer.features.plp import cmvn, plp
 
-type Stream = Callable[[Recording], Floats]
-"""Computes one kind of feature for a whole recording: (frames, width)."""
+type Stream = Callable[[Recording], NDArray[Any]]
+"""Computes one kind of feature for a recording: a row for each frame, or each few."""
 
 MFCC, CEPSTRA, PLP, REGION_FRAMES = "mfcc", "cepstra", "plp", "region frames"
 CEPSTRAL_STREAMS: frozendict[str, Stream] = frozendict({
@@ -38,9 +39,11 @@ class Recording:
     _cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, samples: Floats, front_end: FrontEnd) -> Recording:
+    def of(
+        cls, samples: Floats, front_end: FrontEnd, streams: Mapping[str, Stream] = CEPSTRAL_STREAMS
+    ) -> Recording:
         """Analyse samples that are at the front end's rate."""
-        return cls(front_end.spectra(samples), front_end.rate, lambda: samples)
+        return cls(front_end.spectra(samples), front_end.rate, lambda: samples, streams)
 
     def __len__(self) -> int:
         return len(self.spectra)
@@ -59,7 +62,7 @@ class Recording:
         """The frames that are nearer to the loudest than to the quietest: most of the speech."""
         return loudness(self.spectra) > 0.5
 
-    def stream(self, name: str) -> Floats:
+    def stream(self, name: str) -> NDArray[Any]:
         """The frames of one of the `streams`."""
         return self.cached(name, self.streams[name])
 

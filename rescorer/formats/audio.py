@@ -57,17 +57,18 @@ def audio_info(audio: Audio | PathLike) -> AudioInfo:
         return AudioInfo(sound.samplerate, (last - first) / sound.samplerate)
 
 
-def read_audio(audio: Audio | PathLike, rate: int) -> Floats:
+def read_audio(audio: Audio | PathLike, rate: int, lowest_rate: int | None = None) -> Floats:
     """Return mono float32 samples at `rate` Hz, full scale 1, without their DC offset.
 
-    Only the span is decoded. Audio at a lower rate is refused: it lacks the upper band.
+    Only the span is decoded. Audio below `lowest_rate`, by default `rate`, is refused: it lacks
+    the upper band.
     """
-    audio = _as_audio(audio)
+    audio, lowest_rate = _as_audio(audio), lowest_rate or rate
     with _opened(audio) as sound:
         own_rate = sound.samplerate
-        if own_rate < rate:
+        if own_rate < lowest_rate:
             raise RescoreError(
-                f"is sampled at {own_rate} Hz, but the model needs {rate} Hz or more; "
+                f"is sampled at {own_rate} Hz, but the model needs {lowest_rate} Hz or more; "
                 f"use a model trained on {own_rate} Hz audio",
                 audio.path,
             )

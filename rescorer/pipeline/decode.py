@@ -54,7 +54,7 @@ def decode(
         for each in utterances.values()
     ]
     inputs = [audio if audio and Path(audio).is_file() else None, script, *settings.files]
-    setup = partial(_prepare, settings, len(tasks) > 1)
+    setup = partial(_prepare, settings.settled(), len(tasks) > 1)
     return run_batch(setup, tasks, batch, inputs=inputs, folder=folder, one_best=one_best)
 
 
@@ -71,7 +71,7 @@ def _prepare(settings: FirstPass, warm_up: bool) -> Worker:
 
 def _decode_one(engine: Engine, task: Task[Utterance]) -> Result:
     audio = task.item.audio
-    samples = read_audio(audio, engine.rate)
+    samples = read_audio(audio, engine.rate, engine.lowest_rate)
     try:
         lattice = engine.lattice(samples, task.name).rounded()
     except RescoreError as error:

@@ -1,15 +1,14 @@
 """The settings of a first pass, and the recognizer that they describe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
 from rescorer.core.phones import is_silence
 from rescorer.decoding.engine import Engine
 from rescorer.decoding.networks import Language
-from rescorer.features.cepstra import mfcc
 from rescorer.formats.dictionary import (
     ENGLISH,
     Dictionary,
@@ -26,12 +25,22 @@ lazy from rescorer.decoding.recognizer import Beams, Recognizer
 lazy from rescorer.decoding.sphinx.decoder import BEAM, RATE, SCALES
 lazy from rescorer.decoding.sphinx.grammar import GrammarSearch
 lazy from rescorer.decoding.sphinx.ngram import NGramSearch
+lazy from rescorer.features.recording import Recording
+lazy from rescorer.pipeline.encoders import settled_encoder, streams_of
 lazy from rescorer.pipeline.model import load_model
+lazy from rescorer.scorers.trellis import AligningScorer
 
-#: The built-in recognizer's scales, chosen on AN4's development speakers.
-WITHOUT_LM = Scales(lm=12.0, word_penalty=-30.0)
-WITH_LM = Scales(lm=12.0, word_penalty=0.0)
-FOR_PHONES = Scales(lm=8.0, word_penalty=0.0)
+
+class DefaultScales(NamedTuple):
+    """The built-in recognizer's, chosen on AN4's development speakers."""
+
+    without_lm: Scales
+    with_lm: Scales
+    phones: Scales
+
+
+GMM = DefaultScales(Scales(lm=12.0, word_penalty=-30.0), Scales(lm=12.0), Scales(lm=8.0))
+HYBRID = DefaultScales(Scales(lm=8.0, word_penalty=-20.0), Scales(lm=8.0), Scales(lm=4.0))
 SPHINX_DENSITY = 1000.0
 
 
@@ -59,6 +68,7 @@ class FirstPass:
     beam: float | None = None
     lattice_beam: float | None = None
     density: float | None = None
+    encoder: PathLike | None = None
 
     @property
     def files(self) -> list[PathLike | None]:
@@ -68,16 +78,24 @@ class FirstPass:
     def language(self) -> Language:
         return Language(self.grammar, self.lm, self.bigram)
 
+    @property
+    def is_builtin(self) -> bool:
+        return self.model is not None or self.loop == "phone" or self.engine == "builtin"
+
+    def settled(self) -> FirstPass:
+        """These settings with the encoder chosen, so that all workers load the same model."""
+        encoder = settled_encoder(self.model, self.encoder) if self.is_builtin else None
+        return replace(self, encoder=encoder)
+
     def load(self) -> Engine:
         """Read the models, and build the search."""
         if self.grammar and (self.loop or self.lm or self.bigram):
             raise RescoreError("--grammar defines the language; give no loop, --lm or --bigram")
         if self.lm and self.bigram:
             raise RescoreError("--lm and --bigram are two language models; give one")
-        needs_model = self.model is not None or self.loop == "phone"
-        if needs_model and self.engine == "pocketsphinx":
+        if self.is_builtin and self.engine == "pocketsphinx":
             raise RescoreError("--model and --phone-loop are for --engine builtin; leave one out")
-        return _builtin(self) if needs_model or self.engine == "builtin" else _pocketsphinx(self)
+        return _builtin(self) if self.is_builtin else _pocketsphinx(self)
 
     def scales(self, default: Scales) -> Scales:
         return default.overridden(
@@ -106,23 +124,25 @@ def _pocketsphinx(settings: FirstPass) -> Engine:
         lattice = search.decode(samples, name)
         return lattice and narrow(lattice)
 
-    return Engine(RATE, scales, decode)
+    return Engine(RATE, RATE, scales, decode)
 
 
 def _builtin(settings: FirstPass) -> Engine:
-    model = load_model(settings.model)
+    model = load_model(settings.model, settings.encoder)
+    streams, aligner = streams_of(model, settings.encoder), model.aligner(None, model.scorers)
+    defaults = HYBRID if isinstance(aligner, AligningScorer) else GMM
     given = read_dictionary(settings.dictionary) if settings.dictionary else model.dictionary
     if settings.loop == "phone":
         phones = [phone for phone in model.phone_models.phones if not is_silence(phone)]
         dictionary = Dictionary(Entry(phone, (phone,)) for phone in phones)
-        network, default = settings.language.phones(phones, given), FOR_PHONES
+        network, default = settings.language.phones(phones, given), defaults.phones
     else:
         network = settings.language.words(given)
         dictionary = given.extended(model.dictionary)
         dictionary = dictionary.extended(
             english_dictionary(w for w in network.vocabulary if w not in dictionary)
         )
-        default = WITH_LM if network.log_probability.any() else WITHOUT_LM
+        default = defaults.with_lm if network.log_probability.any() else defaults.without_lm
     widths = {
         "search": settings.beam,
         "lattice": settings.lattice_beam,
@@ -130,12 +150,14 @@ def _builtin(settings: FirstPass) -> Engine:
     }
     beams = Beams(**{key: value for key, value in widths.items() if value is not None})
     recognizer = Recognizer(
-        model.phone_models, network, dictionary, settings.scales(default), beams
+        model.phone_models, network, dictionary, settings.scales(default), beams, aligner.columns
     )
     lm = read_lm(settings.lm) if settings.lm else None
 
     def decode(samples: Floats, name: str) -> Lattice | None:
-        lattice = recognizer.decode(mfcc(model.front_end.spectra(samples)), name)
+        recording = Recording.of(samples, model.front_end, streams)
+        scores = model.aligner(recording, model.scorers).frame_scores(recording)
+        lattice = recognizer.decode(scores, name)
         return apply_lm(lattice, lm) if lattice and lm and lm.order > 2 else lattice
 
-    return Engine(model.front_end.rate, recognizer.scales, decode)
+    return Engine(model.front_end.rate, model.lowest_rate, recognizer.scales, decode)

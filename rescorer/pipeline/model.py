@@ -13,18 +13,24 @@ import numpy as np
 
 from rescorer.core.errors import RescoreError
 from rescorer.features.cepstra import FrontEnd
+from rescorer.features.encoded import EncoderFrontEnd, EncoderId
 from rescorer.formats.files import STANDARD_STREAM, PathLike, read_bytes, replacing
+from rescorer.formats.hub import COMMIT, REPOSITORY
+from rescorer.pipeline.encoders import chosen_encoder
 from rescorer.rescoring.first_pass_scores import BASELINE, LM
 from rescorer.rescoring.model import Model
 from rescorer.rescoring.weights import ColumnWeights
 from rescorer.scorers.base import Arrays, Scorer
 from rescorer.scorers.registry import MONOPHONES, scorer_class
 
-FORMAT_VERSION = 1
-PACKAGED = Path(__file__).parents[1] / "data" / "english.model"
+FORMAT_VERSION = 2
+"""Version 2 adds the encoder. A file of version 1 is one of version 2 that has none."""
+PACKAGED = Path(__file__).parents[1] / "data" / "english-whisper.model"
+PACKAGED_CEPSTRAL = PACKAGED.with_name("english.model")
 MAX_MODEL_BYTES = 1 << 30
 
 _HEADER = "model.json"
+_ENCODER_ARRAYS = ("mean", "deviation", "discriminants")
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, RuntimeError),
     *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
@@ -59,8 +65,11 @@ def save_model(model: Model, path: PathLike) -> None:
         "weights": asdict(model.weights),
         "pairs": model.pairs,
         "dictionary": model.entries,
+        "encoder": model.encoder and asdict(model.encoder.source),
     }
     arrays = {"filters": model.front_end.filters}
+    if model.encoder:
+        arrays |= {f"encoder/{name}": getattr(model.encoder, name) for name in _ENCODER_ARRAYS}
     for group, scorers in (("scorers", model.scorers), ("noisy", model.noisy)):
         for name, scorer in scorers.items():
             arrays |= {f"{group}/{name}/{key}": array for key, array in scorer.to_arrays().items()}
@@ -73,9 +82,10 @@ def save_model(model: Model, path: PathLike) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def load_model(path: PathLike | None = None) -> Model:
-    """Read a model and check it; by default, the packaged English one."""
-    path = PACKAGED if path is None else path
+def load_model(path: PathLike | None = None, encoder: PathLike | None = None) -> Model:
+    """Read a model and check it. By default, it is the packaged one for that `--encoder`."""
+    if path is None:
+        path = PACKAGED if chosen_encoder(encoder) else PACKAGED_CEPSTRAL
     data = read_bytes(path, MAX_MODEL_BYTES)
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -122,7 +132,20 @@ def _assembled(header: dict[str, Any], arrays: Arrays) -> Model:
     front_end = FrontEnd(int(header["rate"]), np.asarray(arrays["filters"], np.float32))
     entries = {word: str(lines) for word, lines in header["dictionary"].items()}
     pairs = tuple((str(first), str(second)) for first, second in header["pairs"])
-    return Model(front_end, entries, scorers, weights, pairs, noisy)
+    encoder = _encoder(header["encoder"], arrays) if header.get("encoder") else None
+    return Model(front_end, entries, scorers, weights, pairs, noisy, encoder)
+
+
+def _encoder(fields: dict[str, Any], arrays: Arrays) -> EncoderFrontEnd:
+    source = EncoderId(**fields)
+    if source.revision and not (
+        REPOSITORY.fullmatch(source.name) and COMMIT.fullmatch(source.revision)
+    ):
+        raise ValueError("the encoder is at no commit of a repository")
+    if not (source.title.isprintable() and source.layers in range(1, 1000)):
+        raise ValueError("the encoder has no name or no layers")
+    parts = (arrays[f"encoder/{name}"].astype(np.float32) for name in _ENCODER_ARRAYS)
+    return EncoderFrontEnd(source, *parts)
 
 
 def _weights(

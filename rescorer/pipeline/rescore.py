@@ -24,8 +24,9 @@ from rescorer.formats.utterances import AudioSource, Utterance
 from rescorer.lattice.columns import before_rescoring
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, path_words
+from rescorer.pipeline.encoders import settled_encoder, streams_of
 from rescorer.pipeline.lattices import Weighting, process_lattices
-from rescorer.pipeline.model import PACKAGED, load_model
+from rescorer.pipeline.model import load_model
 from rescorer.pipeline.operations import Operation, Outcome, Wanted
 from rescorer.rescoring.fit import check_duration
 from rescorer.rescoring.model import Model
@@ -42,12 +43,17 @@ class Rescorer:
     Args:
         model: a `Model`, its file, or None for the packaged English one.
         dictionary: a file with pronunciations of words that the model lacks.
+        encoder: a folder that holds the model's encoder; "none" is the packaged cepstral model.
     """
 
     def __init__(
-        self, model: Model | PathLike | None = None, dictionary: PathLike | None = None
+        self,
+        model: Model | PathLike | None = None,
+        dictionary: PathLike | None = None,
+        encoder: PathLike | None = None,
     ) -> None:
-        self.model = model if isinstance(model, Model) else load_model(model)
+        self.model = model if isinstance(model, Model) else load_model(model, encoder)
+        self._streams = streams_of(self.model, encoder)
         self.second_pass = SecondPass(self.model, _lexicon(self.model, dictionary))
 
     @repeatable()
@@ -68,9 +74,9 @@ class Rescorer:
                 raise RescoreError("samples must be one channel of finite numbers")
             samples, path = audio, None
         else:
-            samples = read_audio(audio, self.model.front_end.rate)
+            samples = read_audio(audio, self.model.front_end.rate, self.model.lowest_rate)
             path = audio.path if isinstance(audio, Audio) else audio
-        recording = Recording.of(samples, self.model.front_end)
+        recording = Recording.of(samples, self.model.front_end, self._streams)
         try:
             check_duration(lattice, recording)
         except RescoreError as error:
@@ -86,6 +92,7 @@ def rescore_files(
     script: PathLike | None = None,
     model: PathLike | None = None,
     dictionary: PathLike | None = None,
+    encoder: PathLike | None = None,
     weighting: Weighting | None = None,
     one_best: PathLike | None = None,
     mbr: bool = False,
@@ -99,7 +106,8 @@ def rescore_files(
     if out is None and one_best is None:
         raise RescoreError("there is nowhere to write; give --out, --one-best or both")
     operation = _Rescore(
-        Path(model or PACKAGED),
+        None if model is None else Path(model),
+        settled_encoder(model, encoder),
         None if dictionary is None else Path(dictionary),
         AudioSource(audio and Path(audio), None, raw_rate),
         mbr,
@@ -111,7 +119,8 @@ def rescore_files(
 
 @dataclass(frozen=True)
 class _Rescore(Operation):
-    model: Path
+    model: Path | None
+    encoder: str | None
     dictionary: Path | None
     audio: AudioSource
     mbr: bool
@@ -125,7 +134,7 @@ class _Rescore(Operation):
 
     @cached_property
     def _rescorer(self) -> Rescorer:
-        return Rescorer(self.model, self.dictionary)
+        return Rescorer(self.model, self.dictionary, self.encoder)
 
     def prepare(self) -> None:
         self._rescorer  # noqa: B018

@@ -8,6 +8,7 @@ from rescorer.core.errors import RescoreError
 from rescorer.core.threads import repeatable
 from rescorer.core.words import Word
 from rescorer.evaluation.confusions import Pair
+from rescorer.features.encoded import EncoderId
 from rescorer.features.frames import to_seconds
 from rescorer.formats.dictionary import ENGLISH, read_dictionary
 from rescorer.formats.files import PathLike
@@ -19,11 +20,13 @@ from rescorer.formats.transcripts import read_transcripts
 from rescorer.formats.utterances import AudioSource, find_lattices
 from rescorer.lattice.columns import before_rescoring
 from rescorer.lattice.paths import best_path, path_words
+from rescorer.pipeline.encoders import chosen_encoder, open_encoder
+from rescorer.pipeline.model import PACKAGED, load_model
 from rescorer.rescoring.model import Model
-from rescorer.scorers.registry import DEFAULT, FOR_NOISE, scorer_class
+from rescorer.scorers.registry import DEFAULT, FOR_NOISE, MONOPHONES, scorer_class
 from rescorer.training.corpus import load_corpus
 from rescorer.training.pairs import recognizer_pairs
-from rescorer.training.trainer import train_model
+from rescorer.training.trainer import Recipe, train_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +34,8 @@ class Training:
     """A new model, what it learned from, and what it could not use.
 
     `speakers` is 0 where none could be told apart, so that utterances were held out instead.
-    `skipped` gives the reason for each utterance that was left out.
+    `skipped` gives the reason for each utterance that was left out. The model `is_adapted` if it
+    started from the packaged one.
     """
 
     model: Model
@@ -41,6 +45,7 @@ class Training:
     skipped: Mapping[str, str]
     unknown_words: tuple[str, ...]
     rare_phones: tuple[str, ...]
+    is_adapted: bool
 
 
 @repeatable()
@@ -54,6 +59,8 @@ def train(
     pairs: PathLike | None = None,
     noise: PathLike | None = None,
     scorers: Sequence[str] | None = None,
+    encoder: PathLike | None = None,
+    adapt: bool = True,
     speakers: PathLike | None = None,
     raw_rate: int | None = None,
     seed: int = 0,
@@ -63,6 +70,7 @@ def train(
 
     Confusable pairs come from the file `pairs`, else from the errors of `lattices`, else from the
     phone models' own. `noise` is "white", "pink" or recordings. `announce` is given each stage.
+    With `adapt`, training starts from the packaged model where its encoder and phones fit.
     """
     names = scorers if scorers is not None else (*DEFAULT, *FOR_NOISE) if noise else DEFAULT
     for name in names:
@@ -84,6 +92,8 @@ def train(
     n_speakers = 0 if voices.origin == "utterances" else len(set(voices.by_name.values()))
     groups = voices.by_name if n_speakers > 1 else {name: name for name in voices.by_name}
 
+    choice = chosen_encoder(encoder) if set(names) - {MONOPHONES} else None
+    opened = open_encoder(choice) if choice else None
     announce("audio")
     corpus = load_corpus(utterances, references, lexicon, groups, seed)
     rate = corpus.front_end.rate
@@ -91,7 +101,9 @@ def train(
     if pairs is not None and not usable:
         raise RescoreError("has no pair whose phones the speech has; choose others", pairs)
     source = None if noise is None else read_noise(AudioSource(noise, None, raw_rate), rate)
-    corpus, model = train_model(corpus, lexicon, names, usable, source, seed, announce)
+    general = _general_model(opened[1]) if opened and adapt else None
+    recipe = Recipe(names, usable, source, opened, general, seed=seed)
+    corpus, model, is_adapted = train_model(corpus, recipe, announce)
     no_audio = dict.fromkeys(references.keys() - found.keys() if script is None else (), "no audio")
     return Training(
         model,
@@ -101,7 +113,14 @@ def train(
         skipped=dict(sorted({**corpus.skipped, **no_audio}.items())),
         unknown_words=corpus.unknown_words,
         rare_phones=corpus.rare_phones,
+        is_adapted=is_adapted,
     )
+
+
+def _general_model(encoder: EncoderId) -> Model | None:
+    """The packaged model, if it was trained on this encoder."""
+    model = load_model(PACKAGED)
+    return model if model.encoder and model.encoder.source.digest == encoder.digest else None
 
 
 def _lattices_pairs(

@@ -32,6 +32,7 @@ def tune(
     audio: PathLike | None = None,
     script: PathLike | None = None,
     dictionary: PathLike | None = None,
+    encoder: PathLike | None = None,
     weighting: Weighting | None = None,
     equivalents: Iterable[tuple[str, str]] = (),
     scorers: Sequence[str] | None = None,
@@ -43,7 +44,7 @@ def tune(
 
     `scorers` names exactly those to use. By default, those that gain enough for their cost.
     """
-    rescorer, rules = Rescorer(model, dictionary), Rules(tuple(equivalents))
+    rescorer, rules = Rescorer(model, dictionary, encoder), Rules(tuple(equivalents))
     trained = rescorer.model.scorers
     if absent := [name for name in scorers or () if name not in trained]:
         raise RescoreError(f"the model has no {absent[0]} scorer; choose from {', '.join(trained)}")

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from rescorer.alignment.aligner import Aligner, MonophoneAligner
 from rescorer.core.words import fold
-from rescorer.features.cepstra import FrontEnd
+from rescorer.features.cepstra import RATES, FrontEnd
+from rescorer.features.encoded import EncoderFrontEnd
 from rescorer.features.recording import Recording
 from rescorer.formats.dictionary import Dictionary, format_dictionary, parse_dictionary
 from rescorer.hmm.models import PhoneModels
@@ -27,6 +28,7 @@ class Model:
         scorers: every trained scorer, the monophones among them. Those with a weight are run.
         pairs: the confusable phones that the scorers were trained for.
         noisy: twins of some scorers, trained with noise, that stand in for them below `NOISY_DB`.
+        encoder: None if the scorers see cepstra alone.
     """
 
     front_end: FrontEnd
@@ -35,14 +37,25 @@ class Model:
     weights: ColumnWeights
     pairs: tuple[tuple[str, str], ...] = ()
     noisy: Mapping[str, Scorer] = frozendict()
+    encoder: EncoderFrontEnd | None = None
 
-    def scorers_for(self, recording: Recording) -> Mapping[str, Scorer]:
-        """The scorers that suit the recording's estimated noise."""
-        if self.noisy and recording.noise.snr_db < NOISY_DB:
+    @property
+    def features(self) -> str:
+        """What the scorers see, as the output's header names it."""
+        return self.encoder.source.title if self.encoder else "cepstra"
+
+    @property
+    def lowest_rate(self) -> int:
+        """That of the audio which it takes. An encoder copes with a missing upper band."""
+        return min(RATES) if self.encoder else self.front_end.rate
+
+    def scorers_for(self, recording: Recording | None) -> Mapping[str, Scorer]:
+        """The scorers that suit the recording's estimated noise; with None, the usual ones."""
+        if self.noisy and recording is not None and recording.noise.snr_db < NOISY_DB:
             return {**self.scorers, **self.noisy}
         return self.scorers
 
-    def aligner(self, recording: Recording, names: Iterable[str]) -> Aligner:
+    def aligner(self, recording: Recording | None, names: Iterable[str]) -> Aligner:
         """The first of these scorers that aligns, and else the monophones."""
         suited = self.scorers_for(recording)
         chosen = (suited.get(name) for name in names)

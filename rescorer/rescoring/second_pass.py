@@ -69,6 +69,7 @@ class SecondPass:
         lattice = with_new_scores(lattice, unit * weights.combine(columns), kept)
         posterior = round(unit * weights.temperature, DECIMALS) or None
         lattice = replace(lattice, scales=replace(lattice.scales, posterior=posterior))
+        lattice = replace(lattice, header={**lattice.header, "features": self.model.features})
         return Rescored(lattice.rounded(), unknown, matches)
 
     def words(self, lattice: Lattice, *, mbr: bool = False, confident: bool = True) -> list[Word]:

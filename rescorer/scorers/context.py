@@ -1,5 +1,7 @@
 """The *context* scorer: for each confusable pair and case, parallel SVMs over regions."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -8,12 +10,10 @@ from rescorer.alignment.segments import Segments
 from rescorer.alignment.training_set import TrainingSet
 from rescorer.core.arrays import Bools, Floats, Ints, distinct
 from rescorer.features.recording import Recording
-from rescorer.scorers.pairwise import MachineScorer, at_most, pairs_among, rbf_for
+from rescorer.scorers.pairwise import MachineScorer, Svms, at_most, with_false_spans
 from rescorer.scorers.regions import CASES, REGIONS, cases, region_features, region_weights
 from rescorer.svm.coupling import log_probability
-from rescorer.svm.kernels import Kernel
 from rescorer.svm.machine import Machine
-lazy from rescorer.svm.training import train
 
 # A slot is one region of one case. Phone p in slot s is the machine's class s × phones + p.
 _CASE = np.array([case for case, regions in enumerate(REGIONS) for _ in regions])
@@ -25,6 +25,8 @@ _COST = 2.0
 _SHARPNESS = 1.0
 _MAX_SEGMENTS = 100_000
 _FEWEST, _MOST = 40, 400  # Examples of a phone in a case. Too few are made up from other cases.
+_MOST_OTHERS = 1200
+_ANY = 0.7
 _ROUNDS = 3
 
 
@@ -36,21 +38,23 @@ class ContextScorer(MachineScorer):
 
     @classmethod
     def train(cls, data: TrainingSet) -> Self:
-        x, marks, folds = data.collect(_examples, copies=2, limit=_MAX_SEGMENTS)
+        other, width = data.n_phones, data.n_phones + 1
+        x, marks, folds = data.collect(partial(_examples, other), copies=2, limit=_MAX_SEGMENTS)
         rows, slots = _slot_rows(marks[:, 0], marks[:, 1:] > 0, data.rng())
-        x, labels = x[rows, _REGION[slots]], slots * data.n_phones + marks[rows, 0]
-        shifts = data.n_phones * np.arange(_SLOTS)[:, None, None]
-        pairs = pairs_among((data.pairs[:_PAIRS] + shifts).reshape(-1, 2), labels)
-        kernel, classes = rbf_for(x, _SHARPNESS), _SLOTS * data.n_phones
+        x, labels = x[rows, _REGION[slots]], slots * width + marks[rows, 0]
+        shifts = width * np.arange(_SLOTS)[:, None, None]
+        rivals = np.vstack([data.pairs[:_PAIRS], [(phone, other) for phone in range(other)]])
+        svms = Svms.of(x, _SHARPNESS, _COST, _SLOTS * width, data.start.get("context"))
+        pairs = svms.trainable((rivals + shifts).reshape(-1, 2), labels)
 
-        unseen = np.zeros((len(x), data.n_phones), np.float32)
+        unseen = np.zeros((len(x), width), np.float32)
         for turn in range(_ROUNDS):
             held = folds[rows] % _ROUNDS == turn
-            twin = _fit(x[~held], labels[~held], kernel, pairs, classes)
+            twin = svms.fit(pairs, x[~held], labels[~held])
             unseen[held] = np.nan_to_num(_rivals(twin, x[held], labels[held]), posinf=0)
 
         weights, offsets = np.zeros((2, len(pairs)))
-        slot, (first, second) = pairs[:, 0] // data.n_phones, pairs.T % data.n_phones
+        slot, (first, second) = pairs[:, 0] // width, pairs.T % width
         one, group = distinct(_CASE[slot], first, second)
         for number, (p, q) in enumerate(zip(first[one], second[one], strict=True)):
             mine = np.flatnonzero(group == number)
@@ -60,8 +64,7 @@ class ContextScorer(MachineScorer):
             weights[mine], offset = region_weights(decisions, wins)
             offsets[mine[weights[mine].argmax()]] = offset
         used = weights > 0
-        machine = _fit(x, labels, kernel, pairs[used], classes)
-        return cls(machine.scaled(weights[used], offsets[used]))
+        return cls(svms.fit(pairs[used], x, labels).scaled(weights[used], offsets[used]))
 
     def score(self, recording: Recording, segments: Segments) -> Floats:
         n_phones, of_case = self.machine.n_classes // _SLOTS, cases(segments)
@@ -84,25 +87,22 @@ def _rivals(machine: Machine, x: Floats, labels: Ints) -> Floats:
     return odds[np.arange(len(x)), labels // n_phones]
 
 
-def _fit(x: Floats, labels: Ints, kernel: Kernel, pairs: Ints, classes: int) -> Machine:
-    chosen = pairs_among(pairs, labels)
-    return train(x, labels, kernel, _COST, chosen, n_classes=classes, tolerance=0.1)
-
-
 def _examples(
-    recording: Recording, segments: Segments, _: np.random.Generator
+    other: int, recording: Recording, segments: Segments, rng: np.random.Generator
 ) -> tuple[Floats, Ints]:
+    anything = replace(segments, phone=np.full(len(segments), other))
+    segments = with_false_spans(segments, other, rng) + anything[rng.random(len(segments)) < _ANY]
     marks = np.column_stack([segments.phone, cases(segments)])
     return region_features(recording, segments.start, segments.end), marks
 
 
 def _slot_rows(phones: Ints, of_case: Bools, rng: np.random.Generator) -> tuple[Ints, Ints]:
     """Pair segments with slots. The slots of one case get the same segments, in the same order."""
-    chosen = []
+    chosen, most = [], np.append(np.full(phones.max(), _MOST), _MOST_OTHERS)
     for case in range(len(CASES)):
         own, other = np.flatnonzero(of_case[:, case]), np.flatnonzero(~of_case[:, case])
         lacking = _FEWEST - np.bincount(phones[own], minlength=phones.max() + 1)
-        own = own[at_most(phones[own], _MOST, rng)]
+        own = own[at_most(phones[own], most, rng)]
         chosen.append(np.append(own, other[at_most(phones[other], lacking, rng)]))
     rows = [chosen[case] for case in _CASE]
     return np.concatenate(rows), np.repeat(np.arange(_SLOTS), [*map(len, rows)])

@@ -3,6 +3,9 @@
 Nearly every waveform becomes a support vector, so the classifier is kept small (the band below
 2 kHz, where speech outlasts noise; the most confused pairs; a few examples a phone) and is spent
 only where it can change the answer: in noisy recordings, on segments in contention.
+
+Those SVMs only choose between two phones at one instant. Further PLP SVMs, over the whole of every
+segment, judge whether its phone is there at all.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,13 +19,15 @@ from rescorer.alignment.segments import Segments
 from rescorer.alignment.training_set import Example, TrainingSet
 from rescorer.core.arrays import Floats, Ints, distinct
 from rescorer.core.threads import map_threads
+from rescorer.features.cepstra import with_deltas
 from rescorer.features.frames import FRAME_RATE, WINDOW, to_seconds
 from rescorer.features.noise import add_noise, estimate_noise
 from rescorer.features.plp import centre_frames
-from rescorer.features.recording import PLP, Recording
+from rescorer.features.recording import PLP, REGION_FRAMES, Recording
 from rescorer.features.waveform import waveform_rows
 from rescorer.scorers.base import Arrays, Scorer
 from rescorer.scorers.pairwise import at_most, pairs_among
+from rescorer.scorers.segment import segment_features, segment_scores, train_segment_svms
 from rescorer.svm.calibration import fit_sigmoids, pair_trials
 from rescorer.svm.coupling import log_probability
 from rescorer.svm.kernels import Kernel, Polynomial
@@ -39,6 +44,8 @@ DOUBT = 0.01
 _RATE = 4000
 _NOISE_FRAME = 64  # 16 ms at that rate.
 _PAIRS = 60
+_WHOLE_PHONES = 24_000
+_PLP_GAIN = 0.7
 _MAX_RECORDINGS = 1200
 _WAVEFORMS, _PLPS, _HELD_OUT = 150, 300, 150  # Examples of a phone.
 
@@ -50,13 +57,14 @@ type _Rows = Callable[[Recording, Floats], Floats]
 class KernelScorer(Scorer):
     """Both machines have the same pairs, and their mix by λ(σ²) is a pair's log odds.
 
-    Scores are relative to the mean of the recording's scored segments, so that all others, at
-    zero, are neither favoured nor penalised.
+    Their scores are relative to the mean of the segments in contention, so that all others, at
+    zero, are neither favoured nor penalised. Models of format version 1 have no `whole`.
     """
 
     waveform: Machine
     plp: Machine
     mixing: Mixing
+    whole: Machine | None = None
 
     cost = 4.0
 
@@ -74,7 +82,8 @@ class KernelScorer(Scorer):
         waveform = fit(*waveforms, paper_kernels(_RATE)["K_n"])
         cepstral = fit(*cepstra, Polynomial(6, 1 / cepstra[0].shape[1]))
         held = [_in_noise(data, k) for k, e in enumerate(data.examples) if not e.fold]
-        return cls._calibrated(waveform, cepstral, *_sample(data, held, _HELD_OUT, _all_rows))
+        scorer = cls._calibrated(waveform, cepstral, *_sample(data, held, _HELD_OUT, _all_rows))
+        return replace(scorer, whole=train_segment_svms(data, _plp_segments, _WHOLE_PHONES))
 
     @classmethod
     def _calibrated(cls, waveform: Machine, cepstral: Machine, x: Floats, labels: Ints) -> Self:
@@ -89,10 +98,18 @@ class KernelScorer(Scorer):
         return cls(waveform.scaled(*sigmoids), cepstral.scaled(*sigmoids), mixing)
 
     def score(self, recording: Recording, segments: Segments) -> Floats:
+        if recording.noise.snr_db > CLEAN_DB:
+            return np.zeros(len(segments))
+        scores = self._pair_scores(recording, segments)
+        if self.whole:
+            scores += segment_scores(self.whole, _plp_segments, recording, segments)
+        return scores
+
+    def _pair_scores(self, recording: Recording, segments: Segments) -> Floats:
         scores = np.zeros(len(segments))
         contested = np.abs(segments.posterior - 0.5) <= 0.5 - DOUBT
         contested &= np.isin(segments.phone, self.waveform.pairs)
-        if not contested.any() or recording.noise.snr_db > CLEAN_DB:
+        if not contested.any():
             return scores
         chosen = segments[contested]
         one, group = distinct(chosen.phone, chosen.start + chosen.end)
@@ -107,6 +124,7 @@ class KernelScorer(Scorer):
 
     def to_arrays(self) -> Arrays:
         arrays = self.waveform.to_arrays("waveform.") | self.plp.to_arrays("plp.")
+        arrays |= self.whole.to_arrays("whole.") if self.whole else {}
         halved = {name: arrays[name].astype(np.float16) for name in arrays if "vectors" in name}
         return arrays | halved | {"mixing": np.array(self.mixing)}
 
@@ -117,7 +135,12 @@ class KernelScorer(Scorer):
         is_alike = np.array_equal(waveform.pairs, cepstral.pairs)
         if not is_alike or {waveform.n_classes, cepstral.n_classes} != {n_phones} or knee <= 0:
             raise ValueError("the waveform and PLP classifiers do not fit together")
-        return cls(waveform, cepstral, Mixing(alpha, beta, knee))
+        whole = (
+            Machine.from_arrays(arrays, "whole.")
+            if any(k.startswith("whole.") for k in arrays)
+            else None
+        )
+        return cls(waveform, cepstral, Mixing(alpha, beta, knee), whole)
 
 
 def _in_noise(data: TrainingSet, number: int) -> Example:
@@ -152,6 +175,11 @@ def _adapted_rows(recording: Recording, centres: Floats) -> Floats:
 
 def _plp_rows(recording: Recording, centres: Floats) -> Floats:
     return centre_frames(recording.stream(PLP), centres)
+
+
+def _plp_segments(recording: Recording, starts: Ints, ends: Ints) -> Floats:
+    streams = {REGION_FRAMES: lambda _: _PLP_GAIN * with_deltas(recording.stream(PLP))}
+    return segment_features(replace(recording, streams=streams), starts, ends)
 
 
 def _all_rows(recording: Recording, centres: Floats) -> Floats:

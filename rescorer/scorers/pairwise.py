@@ -1,16 +1,21 @@
 """What the scorers that rest on one calibrated SVM `Machine` have in common."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from rescorer.alignment.segments import Segments
 from rescorer.core.arrays import Floats, Ints
+from rescorer.hmm.models import SILENCE
 from rescorer.scorers.base import Arrays, Scorer
-from rescorer.svm.kernels import RBF
+from rescorer.svm.kernels import RBF, Kernel
 from rescorer.svm.machine import Machine
 lazy from rescorer.svm.calibration import fit_calibration
+lazy from rescorer.svm.training import train
+
+_MOST_OVERLAP = 0.55  # Of a span that is not a phone, with any true one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +36,61 @@ class MachineScorer(Scorer):
     def from_arrays(cls, arrays: Arrays, n_phones: int) -> Self:
         low, step = arrays["grid"]
         return cls(Machine.from_arrays({**arrays, "vectors": low + step * arrays["vectors"]}))
+
+
+@dataclass(frozen=True, eq=False)
+class Svms:
+    """The settings of a scorer's SVMs.
+
+    The support vectors of a `start` join every training set, with their classes. They alone would
+    give that machine again, so new speech changes it only where the speech says otherwise.
+    """
+
+    kernel: Kernel
+    cost: float
+    n_classes: int
+    start: Machine | None
+
+    @classmethod
+    def of(
+        cls, x: Floats, sharpness: float, cost: float, n_classes: int, start: MachineScorer | None
+    ) -> Svms:
+        """With the kernel of the scorer to start from, or else one that suits the rows."""
+        if start is None:
+            return cls(rbf_for(x, sharpness), cost, n_classes, None)
+        return cls(start.machine.kernel, cost, n_classes, start.machine)
+
+    def trainable(self, pairs: Ints, labels: Ints) -> Ints:
+        """The pairs that would have examples of both classes."""
+        return pairs_among(pairs, np.append(labels, self.start.labels) if self.start else labels)
+
+    def fit(self, pairs: Ints, x: Floats, labels: Ints) -> Machine:
+        pairs = self.trainable(pairs, labels)
+        if self.start:
+            x, labels = np.vstack([x, self.start.vectors]), np.append(labels, self.start.labels)
+        return train(
+            x, labels, self.kernel, self.cost, pairs, n_classes=self.n_classes, tolerance=0.1
+        )
+
+
+def with_false_spans(segments: Segments, label: int, rng: np.random.Generator) -> Segments:
+    """An utterance's phones, then random spans that coincide with none of them, as `label`.
+
+    Those are the fragments and mergers that wrong arcs cut from speech.
+    """
+    speech = segments[segments.phone != SILENCE]
+    anchor = np.where(rng.random(len(speech)) < 0.5, speech.start, speech.end)
+    anchor += rng.integers(-8, 9, len(speech)) * (rng.random(len(speech)) < 0.5)
+    length = np.exp(rng.uniform(np.log(3), np.log(35), len(speech))).astype(int)
+    starts = np.where(rng.random(len(speech)) < 0.5, anchor, anchor - length)
+    ends = starts + length
+    shared = np.minimum(ends[:, None], segments.end) - np.maximum(starts[:, None], segments.start)
+    overlap = shared / (length[:, None] + segments.end - segments.start - shared)
+    covered = np.maximum(shared, 0).sum(axis=1) == length
+    wrong = covered & (overlap.max(axis=1, initial=0) < _MOST_OVERLAP)
+    return (
+        segments + replace(speech, phone=np.full(len(speech), label), start=starts, end=ends)[wrong]
+    )
 
 
 def at_most(labels: Ints, count: int | Ints, rng: np.random.Generator) -> Ints:

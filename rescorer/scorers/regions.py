@@ -39,7 +39,7 @@ def cases(segments: Segments) -> Bools:
 
 
 def region_features(recording: Recording, starts: Ints, ends: Ints) -> Floats:
-    """(n, 4 regions, 33): each region's mean cepstra and deltas, and the phone's log duration."""
+    """(n, 4 regions, width): each region's mean features, and the phone's log duration."""
     edges = np.column_stack(
         [starts - VOWEL_FRAMES, starts, (starts + ends) // 2, ends, ends + VOWEL_FRAMES]
     )

@@ -9,25 +9,23 @@ import numpy as np
 from rescorer.alignment.training_set import Example, TrainingSet
 from rescorer.core.arrays import Floats, Ints
 from rescorer.features.cepstra import mfcc
-from rescorer.features.perturbation import perturbed
-from rescorer.features.recording import CEPSTRA, Recording
+from rescorer.features.recording import Recording
 from rescorer.hmm.models import STATES
 from rescorer.hmm.tying import tie_states
 from rescorer.scorers.base import Arrays
+from rescorer.scorers.state_inputs import CepstralWindow, Features, HiddenState, StateInput
 from rescorer.scorers.trellis import AligningScorer
-from rescorer.svm.softmax import KernelSoftmax, fit_softmax
+from rescorer.svm.softmax import KernelSoftmax, adapt_softmax, fit_softmax
 
-_CEPSTRA = 20
-_WINDOW = np.array([-11, -8, -6, -4, -2, -1, 0, 1, 2, 4, 6, 8, 11])
 _PRIOR_WEIGHT = 0.5  # The share of a state's log prior that is taken out of its posterior.
 _BLOCK = 8192
 
 _BATCH = 512
 _FEWEST_STEPS = 300
-_PASSES = 20
 _MAX_SHOWN = 16_000_000  # Frames that training looks at in all, and so a bound on its time.
 _POOL = 1_500_000  # Frames that are shuffled together, and so a bound on its memory.
 _PAUSE_SHARE = 1 / 3
+_INPUTS = {False: CepstralWindow(), True: HiddenState()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +34,7 @@ class StateScorer(AligningScorer):
 
     table: Ints
     machine: KernelSoftmax
+    is_encoded: bool
 
     weight = 0.13
     cost = None
@@ -48,34 +47,41 @@ class StateScorer(AligningScorer):
 
     @classmethod
     def train(cls, data: TrainingSet, *, rough: bool = False) -> Self:
-        """The machine grows with the data."""
-        rng = data.rng()
+        """The machine grows with the data. One that is there to start from is adapted instead."""
+        rng, start = data.rng(), data.start.get("state")
+        source = _INPUTS[data.is_encoded]
         contexts = [_contexts(data, example) for example in data.examples]
         frames = sum(map(len, contexts))
-        table = _tied_states(data, contexts, leaves=int(np.clip(frames / 700, 200, 1500)))
+        leaves = int(np.clip(frames / 700, 200, 1500))
+        table = start.table if start else _tied_states(data, contexts, leaves)
         labels = [np.where(rows[:, 1] < 0, -1, table[*rows.T]) for rows in contexts]
         counts = np.bincount(np.concatenate(labels) + 1, minlength=table.max() + 2)[1:] + 1.0
         counts[:STATES] *= _PAUSE_SHARE
         priors = counts / counts.sum()
+        shift = np.float32(_PRIOR_WEIGHT * np.log(priors))
 
-        steps = int(min(_PASSES * counts.sum(), _MAX_SHOWN)) // _BATCH
-        size = 256 * int(np.clip(frames / 50_000, 2, 12))
+        steps = int(min(source.passes * counts.sum(), _MAX_SHOWN)) // _BATCH
+        size = 256 * int(np.clip(frames / source.frames_a_vector / 256, 2, 12))
         if rough:
             steps, size = steps // 7, min(size, 1024)
-        shape = (80, size, 96) if size <= 1024 else (128, size, 192)
-        sample = next(_batches(data.examples, labels, 50_000, rng))
-        batches = _batches(data.examples, labels, _BATCH, rng)
-        machine = fit_softmax(sample, batches, max(steps, _FEWEST_STEPS), priors, shape, rng)
-        machine.biases[:] -= _PRIOR_WEIGHT * np.log(priors)
-        return cls(table, machine)
+        steps = max(steps, _FEWEST_STEPS)
+        sample = next(_batches(source, data.examples, labels, 50_000, rng))
+        batches = _batches(source, data.examples, labels, _BATCH, rng)
+        if start:
+            machine = replace(start.machine, biases=start.machine.biases + shift)
+            machine = adapt_softmax(machine, sample[0], batches, steps)
+        else:
+            shape = (80, size, 96) if size <= 1024 else (128, size, 192)
+            machine = fit_softmax(sample, batches, steps, priors, shape, rng)
+        return cls(table, replace(machine, biases=machine.biases - shift), data.is_encoded)
 
     def frame_scores(self, recording: Recording) -> Floats:
-        features = _padded(recording.stream(CEPSTRA))
-        frames = np.arange(len(recording)) + _WINDOW[-1]
-        scores = np.empty((len(frames), len(self.machine.biases)), np.float32)
-        for first in range(0, len(frames), _BLOCK):
+        source = _INPUTS[self.is_encoded]
+        features, places = source.features(recording)
+        scores = np.empty((len(places), len(self.machine.biases)), np.float32)
+        for first in range(0, len(places), _BLOCK):
             block = slice(first, first + _BLOCK)
-            scores[block] = self.machine.logits(_windows(features, frames[block]))
+            scores[block] = self.machine.logits(source.rows(features, places[block], None))
         return scores
 
     def columns(self, left: Ints, phone: Ints, right: Ints) -> Ints:
@@ -83,26 +89,21 @@ class StateScorer(AligningScorer):
 
     def to_arrays(self) -> Arrays:
         parts = {field.name: getattr(self.machine, field.name) for field in fields(self.machine)}
-        return {"table": self.table, **parts}
+        if self.is_encoded:  # Half precision moves no score by more than a few thousandths.
+            parts = {name: values.astype(np.float16) for name, values in parts.items()}
+        return {"table": self.table, **parts} | (
+            {"encoded": np.array(True)} if self.is_encoded else {}
+        )
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, n_phones: int) -> Self:
         parts = (np.asarray(arrays[field.name], np.float32) for field in fields(KernelSoftmax))
         table, machine = np.asarray(arrays["table"], np.int16), KernelSoftmax(*parts)
-        classes = machine.logits(np.zeros((1, len(_WINDOW) * _CEPSTRA), np.float32)).shape[1]
+        classes = machine.logits(np.zeros((1, len(machine.projection)), np.float32)).shape[1]
         shape = (n_phones, STATES * n_phones, n_phones)
         if table.shape != shape or not 0 <= table.min() <= table.max() < classes:
             raise ValueError("the table of tied states does not fit the phones")
-        return cls(table, machine)
-
-
-def _padded(features: Floats) -> Floats:
-    reach = _WINDOW[-1]
-    return features.take(np.arange(-reach, len(features) + reach), axis=0, mode="clip")
-
-
-def _windows(features: Floats, frames: Ints) -> Floats:
-    return features.take(frames[:, None] + _WINDOW, axis=0).reshape(len(frames), -1)
+        return cls(table, machine, "encoded" in arrays)
 
 
 def _contexts(data: TrainingSet, example: Example) -> Ints:
@@ -130,22 +131,33 @@ def _tied_states(data: TrainingSet, contexts: Sequence[Ints], leaves: int) -> In
 
 
 def _batches(
-    examples: Sequence[Example], labels: Sequence[Ints], size: int, rng: np.random.Generator
+    source: StateInput,
+    examples: Sequence[Example],
+    labels: Sequence[Ints],
+    size: int,
+    rng: np.random.Generator,
 ) -> Iterator[tuple[Floats, Ints]]:
     """Shuffled frames without end. Each pass perturbs every utterance anew."""
     while True:
-        copies = [_perturbed(examples[n], labels[n], rng) for n in _pool(examples, rng)]
-        features, targets = map(np.concatenate, zip(*copies, strict=True))
+        features, places, targets = _joined(source, examples, labels, rng)
         wanted = (targets >= STATES) | ((targets >= 0) & (rng.random(len(targets)) < _PAUSE_SHARE))
         order = rng.permutation(np.flatnonzero(wanted))
         for frames in np.array_split(order, max(len(order) // size, 1)):
-            yield _windows(features, frames), targets[frames]
+            yield source.rows(features, places[frames], rng), targets[frames]
 
 
-def _perturbed(example: Example, labels: Ints, rng: np.random.Generator) -> tuple[Floats, Ints]:
-    """One utterance's padded features and labels, as from another speaker in another room."""
-    recording = example.versions[int(rng.integers(len(example.versions)))]
-    spectra, origins = perturbed(recording.spectra, rng)
-    padding = np.full(_WINDOW[-1], -1)
-    features = _padded(replace(recording, spectra=spectra).stream(CEPSTRA))
-    return features, np.concatenate([padding, labels[origins], padding])
+def _joined(
+    source: StateInput,
+    examples: Sequence[Example],
+    labels: Sequence[Ints],
+    rng: np.random.Generator,
+) -> tuple[Features, Features, Ints]:
+    """The features, places and labels of perturbed copies of one pool, end to end."""
+    parts, length = [], 0
+    for number in _pool(examples, rng):
+        recording, origins = source.draw(examples[number], rng)
+        features, places = source.features(recording)
+        parts.append((features, places + length, labels[number][origins]))
+        length += len(features)
+    features, places, targets = map(np.concatenate, zip(*parts, strict=True))
+    return features, places, targets

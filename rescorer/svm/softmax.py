@@ -4,7 +4,8 @@ An exact SVM on a million frames would keep most of them as support vectors. Her
 fixed, and gradient descent moves them, together with the metric inside the kernel.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from rescorer.core.threads import thread_pool
 _BLOCK = 256
 _SHARDS = 2  # A batch is always cut the same way, so the result does not depend on the cores.
 _SPREAD = 6.0  # The projected rows' total variance at the start, which sets the kernel's width.
-_RATE = 0.06
+_RATE, _ADAPTATION_RATE = 0.06, 0.01
 _DECAY = 0.003
 _WARM_UP = 100  # Steps.
 _RIDGE = 0.5  # Of the mean variance: whitening does not blow faint directions up.
@@ -84,19 +85,36 @@ def fit_softmax(
 ) -> KernelSoftmax:
     """Start from a large `sample` of rows and labels, then descend on `steps` of the batches.
 
-    `shape` is (k, S, r). Training sees whitened rows: with correlated ones, Adam's steps add up
-    and can throw every row beyond the kernel's reach, from where no gradient leads back.
+    `shape` is (k, S, r).
     """
     x, labels = sample
-    mean = x.mean(axis=0)
-    variances, axes = np.linalg.eigh(np.cov(x.T))
-    whitening = np.float32(axes / np.sqrt(variances + _RIDGE * variances.mean() + 1e-6))
+    mean, whitening = _whitening(x)
     machine = _initial((x - mean) @ whitening, labels, priors, shape, rng)
-    _descend(
-        machine, lambda x, labels: machine.gradient((x - mean) @ whitening, labels), batches, steps
+    return _descend(machine, mean, whitening, batches, steps, _RATE)
+
+
+def adapt_softmax(
+    machine: KernelSoftmax, sample: Floats, batches: Iterable[tuple[Floats, Ints]], steps: int
+) -> KernelSoftmax:
+    """Go on from a trained machine, in smaller steps. `sample` is many of the new rows."""
+    mean, whitening = _whitening(sample)
+    start = replace(
+        deepcopy(machine),
+        projection=np.linalg.solve(whitening, machine.projection),
+        vectors=machine.vectors - mean @ machine.projection,
     )
-    projection = whitening @ machine.projection
-    return replace(machine, projection=projection, vectors=machine.vectors + mean @ projection)
+    return _descend(start, mean, whitening, batches, steps, _ADAPTATION_RATE)
+
+
+def _whitening(x: Floats) -> tuple[Floats, Floats]:
+    """The rows' mean, and the matrix that whitens them.
+
+    Training sees whitened rows: with correlated ones, Adam's steps add up and can move every row
+    beyond the kernel's reach, from where no gradient leads back.
+    """
+    variances, axes = np.linalg.eigh(np.cov(x.T))
+    whitening = axes / np.sqrt(variances + _RIDGE * variances.mean() + 1e-6)
+    return x.mean(axis=0), whitening.astype(np.float32)
 
 
 def _initial(
@@ -121,11 +139,17 @@ def _initial(
 
 def _descend(
     machine: KernelSoftmax,
-    gradient: Callable[[Floats, Ints], list[Floats]],
+    mean: Floats,
+    whitening: Floats,
     batches: Iterable[tuple[Floats, Ints]],
     steps: int,
-) -> None:
-    """Improve the machine in place by Adam, on the first `steps` batches of rows and labels."""
+    peak_rate: float,
+) -> KernelSoftmax:
+    """Improve a machine of whitened rows in place, by Adam. Returns it as one of plain rows."""
+
+    def gradient(x: Floats, labels: Ints) -> list[Floats]:
+        return machine.gradient((x - mean) @ whitening, labels)
+
     parameters = [getattr(machine, field.name).ravel() for field in fields(machine)]
     moments = [np.zeros((2, len(values)), np.float32) for values in parameters]
     rates = (np.abs(machine.projection).mean(), 2 * machine.vectors.std(), 3, 1, 1)
@@ -134,11 +158,13 @@ def _descend(
         for step, (x, labels) in zip(range(steps), batches, strict=False):
             shards = np.array_split(x, _SHARDS), np.array_split(labels, _SHARDS)
             one, other = spread(gradient, *shards)
-            pace = _RATE * min((step + 1) / _WARM_UP, 1) * (1 - step / steps)
-            for values, a, b, (mean, square), rate, decay in zip(
+            pace = peak_rate * min((step + 1) / _WARM_UP, 1) * (1 - step / steps)
+            for values, a, b, (first, second), rate, decay in zip(
                 parameters, one, other, moments, rates, decays, strict=True
             ):
-                _adam(values, a.ravel(), b.ravel(), mean, square, float(pace * rate), float(decay))
+                _adam(values, a.ravel(), b.ravel(), first, second, float(pace * rate), float(decay))
+    projection = whitening @ machine.projection
+    return replace(machine, projection=projection, vectors=machine.vectors + mean @ projection)
 
 
 def _with_norms(rows: Floats, column: int) -> Floats:

@@ -1,7 +1,7 @@
 """From audio files and word transcripts to phone models and aligned examples."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,6 +9,7 @@ from statistics import median_low
 
 import numpy as np
 
+from rescorer.alignment.aligner import Aligner, MonophoneAligner
 from rescorer.alignment.lexicon import index_pronunciations
 from rescorer.alignment.training_set import FOLDS, Example
 from rescorer.core.arrays import Floats
@@ -23,7 +24,7 @@ from rescorer.features.recording import Recording
 from rescorer.formats.audio import audio_info, read_audio
 from rescorer.formats.dictionary import Dictionary
 from rescorer.formats.utterances import Utterance
-from rescorer.hmm.forced import Transcript
+from rescorer.hmm.forced import ForcedAlignment, Transcript
 from rescorer.hmm.models import PhoneModels
 from rescorer.hmm.training import adapt, train_phone_models
 
@@ -38,11 +39,11 @@ _SNR_DB = (0.0, 24.0)
 
 @dataclass(frozen=True, eq=False)
 class Speech:
-    """One utterance, ready to be aligned. See `Example`."""
+    """One utterance with its words, before it is aligned. See `Example`."""
 
     name: str
     recording: Recording
-    transcript: Transcript
+    words: Sequence[str]
     fold: int
 
     def features(self) -> Floats:
@@ -58,11 +59,17 @@ class Corpus:
     """
 
     front_end: FrontEnd
+    dictionary: Dictionary
     phones: tuple[str, ...]
     speech: Sequence[Speech]
     skipped: Mapping[str, str]
     unknown_words: tuple[str, ...]
     rare_phones: tuple[str, ...]
+
+    def transcript(self, speech: Speech) -> Transcript:
+        index = {phone: number for number, phone in enumerate(self.phones)}
+        variants = (self.dictionary.get(word, ()) for word in speech.words)
+        return Transcript.of([index_pronunciations(each, index) for each in variants])
 
 
 def load_corpus(
@@ -86,8 +93,6 @@ def load_corpus(
             counts[phone] += words[word] * times
     spoken = sorted(dictionary.phones & counts.keys())
     phones = (SILENCE_LABEL, *(phone for phone in spoken if counts[phone] >= _FEWEST_OF_A_PHONE))
-    index = {phone: number for number, phone in enumerate(phones)}
-    pronunciations = {word: index_pronunciations(dictionary.get(word, ()), index) for word in words}
 
     front_end, skipped = FrontEnd.for_rate(_rate(utterances)), {}
     folds = _folds(Counter(speakers[each.name] for each in utterances), seed)
@@ -99,17 +104,15 @@ def load_corpus(
         except RescoreError as error:
             skipped[utterance.name] = str(error)
             return None
-        transcript = Transcript.of(
-            [pronunciations[word.text] for word in references[utterance.name]]
-        )
-        return Speech(utterance.name, recording, transcript, folds[speakers[utterance.name]])
+        text = [word.text for word in references[utterance.name]]
+        return Speech(utterance.name, recording, text, folds[speakers[utterance.name]])
 
     speech = [each for each in map_threads(analyse, utterances) if each]
     skipped = dict(sorted(skipped.items()))
     if not speech:
         raise RescoreError(next(iter(skipped.values())))
-    rare = tuple(phone for phone in spoken if phone not in index)
-    return Corpus(front_end, phones, speech, skipped, unknown, rare)
+    rare = tuple(phone for phone in spoken if phone not in phones)
+    return Corpus(front_end, dictionary, phones, speech, skipped, unknown, rare)
 
 
 def train_aligner(corpus: Corpus) -> PhoneModels:
@@ -122,15 +125,14 @@ def train_aligner(corpus: Corpus) -> PhoneModels:
             f"there is too little speech to train on; give {MIN_SECONDS} s at the very least, "
             "besides the speakers that are held out, and better half an hour"
         )
-    return train_phone_models(corpus.phones, features, [each.transcript for each in chosen])
+    return train_phone_models(corpus.phones, features, [*map(corpus.transcript, chosen)])
 
 
-def align_corpus(corpus: Corpus, models: PhoneModels) -> tuple[Corpus, list[Example]]:
+def align_corpus(
+    corpus: Corpus, models: PhoneModels, aligner: Aligner | None = None
+) -> tuple[Corpus, list[Example]]:
     """Return the corpus less the utterances that cannot be aligned, and the others' examples."""
-    alignments = map_threads(
-        lambda each: each.transcript.align(models.log_likelihoods(each.features()), models.stay),
-        corpus.speech,
-    )
+    alignments = force_align(corpus, models, aligner or MonophoneAligner(models))
     kept, examples, skipped = [], [], dict(corpus.skipped)
     for speech, alignment in zip(corpus.speech, alignments, strict=True):
         if alignment is None:
@@ -143,10 +145,27 @@ def align_corpus(corpus: Corpus, models: PhoneModels) -> tuple[Corpus, list[Exam
     return replace(corpus, speech=kept, skipped=skipped), examples
 
 
+def force_align(
+    corpus: Corpus, models: PhoneModels, aligner: Aligner
+) -> list[ForcedAlignment | None]:
+    """Each recording is copied, so that what is computed from it does not stay in memory."""
+    return map_threads(
+        lambda each: aligner.align(corpus.transcript(each), replace(each.recording), models.stay),
+        corpus.speech,
+    )
+
+
 def with_noise(
-    examples: Sequence[Example], front_end: FrontEnd, source: NoiseSource, seed: int = 0
+    examples: Sequence[Example],
+    front_end: FrontEnd,
+    source: NoiseSource,
+    seed: int,
+    finish: Callable[[Recording], Recording],
 ) -> list[Example]:
-    """Give each utterance copies with noise, at signal-to-noise ratios from 0 to 24 dB."""
+    """Give each utterance copies with noise, at signal-to-noise ratios from 0 to 24 dB.
+
+    `finish` gives each copy its streams.
+    """
     copies = 1 if sum(len(each.versions[0]) for each in examples) > _NOISY_FRAMES else 4
 
     def noisy(clean: Recording, number: int, copy: int) -> Floats:
@@ -157,7 +176,7 @@ def with_noise(
     def extend(number: int, example: Example) -> Example:
         clean = example.versions[0]
         loads = [partial(noisy, clean, number, copy) for copy in range(copies)]
-        extra = [Recording(front_end.spectra(load()), clean.rate, load) for load in loads]
+        extra = [finish(Recording(front_end.spectra(load()), clean.rate, load)) for load in loads]
         return replace(example, versions=(clean, *extra))
 
     return map_threads(extend, range(len(examples)), examples)

@@ -78,14 +78,18 @@ def test_the_best_path_is_the_best_of_all_sentences(seed):
                 if 0 < len(phones) <= 4:
                     totals.append(language + SCALES.acoustic * acoustic(phones, 0, 12))
     network = bigram_loop(words, lambda: table)
-    lattice = Recognizer(models, network, DICTIONARY, SCALES, WIDE).decode(features)
+    lattice = Recognizer(models, network, DICTIONARY, SCALES, WIDE).decode(
+        models.log_likelihoods(features)
+    )
     assert lattice.arc_scores()[best_path(lattice)].sum() == pytest.approx(max(totals))
 
 
 def test_every_arc_has_the_score_and_phones_of_its_span():
     models = random_models(0)
     features = spoken(models, ["sil", "b", "c", "a"], noise=2.0)
-    lattice = Recognizer(models, word_loop("ABC"), DICTIONARY, SCALES, WIDE).decode(features)
+    lattice = Recognizer(models, word_loop("ABC"), DICTIONARY, SCALES, WIDE).decode(
+        models.log_likelihoods(features)
+    )
     acoustic, phones = scorer(models, features), lattice.phones
     assert lattice.n_arcs > 50
     assert regrets(lattice).max() <= SCALES.acoustic * WIDE.lattice + 1e-3
@@ -107,7 +111,7 @@ def test_every_arc_has_the_score_and_phones_of_its_span():
 def recognized(network, phones, dictionary=DICTIONARY, beams=WIDE):
     models = random_models(1)
     lattice = Recognizer(models, network, dictionary, SCALES, beams).decode(
-        spoken(models, phones, 4, 0.1)
+        models.log_likelihoods(spoken(models, phones, 4, 0.1))
     )
     return lattice and [(word.text, word.start) for word in path_words(lattice, best_path(lattice))]
 
@@ -138,7 +142,7 @@ def test_density_bounds_the_lattice():
     features = spoken(models, "abc" * 12, noise=3.0)
     sizes = [
         Recognizer(models, word_loop("ABC"), DICTIONARY, SCALES, Beams(density=density))
-        .decode(features)
+        .decode(models.log_likelihoods(features))
         .n_arcs
         for density in (100, 1e4)
     ]
@@ -188,7 +192,7 @@ def test_viterbi_equals_hmmlearns():
     alignment = Transcript.of([[[2]]]).align(models.log_likelihoods(features), models.stay)
     assert (alignment.states - 6).tolist() == states.tolist()
     lattice = Recognizer(models, parse_hparse("( X )"), parse_dictionary("X b"), Scales()).decode(
-        features
+        models.log_likelihoods(features)
     )
     assert lattice.arc_scores()[best_path(lattice)].sum() == pytest.approx(score, abs=1e-3)
 

@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from rescorer import RescoreError, Rescorer, load_model, save_model
 from rescorer.features.noise import add_noise
 from rescorer.formats.slf.extras import to_fields
 from rescorer.pipeline import model as model_file
-from rescorer.pipeline.model import PACKAGED
+from rescorer.pipeline.model import PACKAGED, PACKAGED_CEPSTRAL
 from tests import toy
 
 VERSION_1 = Path(__file__).parent / "toy-version-1.model"
@@ -54,14 +55,16 @@ def test_saving_what_was_loaded_gives_the_same_file(model, tmp_path):
     assert (tmp_path / "copy").read_bytes() == model.read_bytes()
 
 
-def test_the_packaged_model_is_small():
-    assert PACKAGED.stat().st_size <= 20_000_000
-    assert len(load_model().phone_models.phones) == 40
+def test_the_packaged_models_are_small():
+    """A wheel compresses them, and is to stay under 25 MB."""
+    paths = PACKAGED, PACKAGED_CEPSTRAL
+    assert sum(len(zlib.compress(path.read_bytes())) for path in paths) <= 24_000_000
+    assert [len(load_model(path).phone_models.phones) for path in paths] == [40, 40]
 
 
 def test_a_newer_model_asks_for_an_upgrade(model, tmp_path):
-    newer = rewritten(model, tmp_path / "new", {"model.json": header(model, version=2)})
-    with pytest.raises(RescoreError, match=r"new: has format version 2.*upgrade"):
+    newer = rewritten(model, tmp_path / "new", {"model.json": header(model, version=3)})
+    with pytest.raises(RescoreError, match=r"new: has format version 3.*upgrade"):
         load_model(newer)
 
 
@@ -84,16 +87,25 @@ def test_a_model_that_unpacks_beyond_the_limit_is_refused(model, tmp_path, monke
         load_model(tmp_path / "bomb")
 
 
-def test_every_array_is_checked_when_the_model_opens(tmp_path):
-    for name in zipfile.ZipFile(VERSION_1).namelist()[1:]:
-        array = np.load(io.BytesIO(zipfile.Path(VERSION_1, name).read_bytes()))
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_array_is_checked_when_the_model_opens(version, encoder_model, tmp_path):
+    path = VERSION_1 if version == 1 else encoder_model
+    for name in zipfile.ZipFile(path).namelist()[1:]:
+        array = np.load(io.BytesIO(zipfile.Path(path, name).read_bytes()))
         for content in [None, npy(np.float32("nan")), *([npy(array[:-1])] if array.ndim else [])]:
             with pytest.raises(RescoreError, match=r"bad: .*damaged"):
-                load_model(rewritten(VERSION_1, tmp_path / "bad", {name: content}))
+                load_model(rewritten(path, tmp_path / "bad", {name: content}))
 
 
 @pytest.mark.parametrize(
-    "changes", [{"rate": 7}, {"weights": {}}, {"scorers": []}, {"dictionary": 3}]
+    "changes",
+    [
+        {"rate": 7},
+        {"weights": {}},
+        {"scorers": []},
+        {"dictionary": 3},
+        {"encoder": {"name": "a/b"}},
+    ],
 )
 def test_a_damaged_header_is_refused(model, tmp_path, changes):
     with pytest.raises(RescoreError, match="is damaged"):

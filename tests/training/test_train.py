@@ -19,7 +19,7 @@ from tests import toy
 
 
 def train_in(folder, **options):
-    return train(folder, folder / "ref.trn", folder / "toy.dic", **options)
+    return train(folder, folder / "ref.trn", folder / "toy.dic", **{"encoder": "none"} | options)
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ from rescorer.lattice.consensus import confusion_network
 from rescorer.pipeline.lattices import process_lattices
 from rescorer.pipeline.operations import Best
 from rescorer.scorers.segment import segment_features
-from tools.scoreboard.tasks import HTK, LIBRI, NOISY, SPHINX, Table, Task, error
+from tools.scoreboard.tasks import HTK, KALDI, LIBRI, NOISY, SPHINX, Table, Task, error
 
 _WEIGHTS = (0, 0.1, 0.2, 0.4, 0.8)
 
@@ -50,7 +50,7 @@ def decision_table(work: Path) -> Table:
         "NCE before",
         "NCE after",
     )
-    for task in (SPHINX, HTK, NOISY, LIBRI):
+    for task in (SPHINX, HTK, KALDI, NOISY, LIBRI):
         model, first = task.default(work), work / "first.ctm"
         best, mbr = task.test(work, model), task.test(work, model, mbr=True)
         dev, test = (dict(_slots(task, Rescorer(model), part)) for part in ("dev", "test"))

@@ -1,13 +1,14 @@
 """The benchmarks, and the steps of running one. Each step keeps its file in the work folder."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rescorer import Weighting, rescore_files, save_model, score_files, train, tune
 from rescorer.evaluation.alignment import Rules
 from rescorer.evaluation.edits import SCLITE
 from rescorer.evaluation.scoring import Comparison
+from rescorer.pipeline.encoders import DEFAULT, NONE
 from tools.benchmark.measure import SHARED
 
 AN4, LIBRISPEECH, BENCHMARKS = (
@@ -28,11 +29,10 @@ class Training:
     dictionary: Path = AN4 / "etc/an4.dic"
     noise: str | Path | None = None
 
-    def model(self, work: Path) -> Path:
-        if not (path := work / f"{self.name}.model").exists():
-            save_model(
-                train(self.audio, self.reference, self.dictionary, noise=self.noise).model, path
-            )
+    def model(self, work: Path, encoder: str = DEFAULT) -> Path:
+        if not (path := work / f"{self.name}.{Path(encoder).name}.model").exists():
+            files = self.audio, self.reference, self.dictionary
+            save_model(train(*files, noise=self.noise, encoder=encoder).model, path)
         return path
 
 
@@ -46,6 +46,12 @@ class Task:
     training: Training | None = Training()
     corpus: Path = AN4
     lm: str | None = None
+    encoder: str = DEFAULT
+
+    @property
+    def cepstral(self) -> Task:
+        """The control: the same with `--encoder none`."""
+        return replace(self, encoder=NONE)
 
     @property
     def rules(self) -> Rules:
@@ -54,12 +60,14 @@ class Task:
     def tuned(self, work: Path, scorers: Sequence[str] | None = None) -> Path:
         """A model tuned on the development lattices."""
         label = "default" if scorers is None else "+".join(scorers) or "none"
-        if not (path := work / f"{self.name}.{label}.model").exists():
+        source = self.training.name if self.training else "packaged"
+        if not (path := work / f"{self.name}.{source}.{Path(self.encoder).name}.{label}").exists():
             result = tune(
-                self.training and self.training.model(work),
+                self.training and self.training.model(work, self.encoder),
                 self.lattices / "dev",
                 self.corpus / "dev.trn",
                 audio=self.audio,
+                encoder=self.encoder,
                 weighting=Weighting(self.lm),
                 equivalents=self.rules.equivalences,
                 scorers=scorers,
@@ -78,6 +86,7 @@ class Task:
             self.lattices / "test",
             audio=self.audio,
             model=model,
+            encoder=self.encoder,
             weighting=weighting,
             one_best=best,
             mbr=mbr,
@@ -86,6 +95,9 @@ class Task:
             raise RuntimeError(summary.failures[0])
         return self.score(best)
 
+    def result(self, work: Path) -> Comparison:
+        return self.test(work, self.default(work))
+
     def score(self, best: Path) -> Comparison:
         first = self.lattices / "test.first-pass.trn"
         return score_files(self.corpus / "test.trn", best, first, rules=self.rules)
@@ -93,6 +105,7 @@ class Task:
 
 SPHINX = Task("an4-sphinx", BENCHMARKS / "an4-sphinx")
 HTK = Task("an4-htk", BENCHMARKS / "an4-htk")
+KALDI = Task("an4-kaldi", BENCHMARKS / "an4-kaldi")
 NOISY = Task(
     "an4-noisy",
     BENCHMARKS / "an4-noisy",
