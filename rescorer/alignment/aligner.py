@@ -11,6 +11,9 @@ from rescorer.features.recording import MFCC, Recording
 from rescorer.hmm.forced import ForcedAlignment, Transcript, states_of
 from rescorer.hmm.models import SILENCE, STATES, PhoneModels
 
+SLACK = 8
+"""Frames by which recognizers' word boundaries commonly differ from ours."""
+
 
 class AcousticModel(ABC):
     """A log score for each frame in each HMM state. States may share a column of scores."""
@@ -45,10 +48,12 @@ class Aligner(AcousticModel):
     Attributes:
         slack: the frames by which it may move the recognizer's word boundaries.
         weight: that of its scores against the first pass's, while arcs are pruned. 0 prunes none.
+        most_mismatch: the `mismatch` beyond which the audio is not that of the words.
     """
 
-    slack: ClassVar[int] = 0
+    slack: int = 0
     weight: ClassVar[float] = 0.0
+    most_mismatch: ClassVar[float] = 0.6
 
     def align(
         self, transcript: Transcript, recording: Recording, stay: Floats
@@ -62,6 +67,7 @@ class MonophoneAligner(Aligner):
     """The GMM-HMMs that every model has."""
 
     models: PhoneModels
+    slack: int = 0
 
     def frame_scores(self, recording: Recording) -> Floats:
         return self.models.log_likelihoods(recording.stream(MFCC))

@@ -21,7 +21,7 @@ from rescorer.core.jit import compiled
 from rescorer.hmm.models import SILENCE
 from rescorer.lattice.graph import Lattice
 
-MAX_SLACK = 31
+MAX_SLACK = 127
 
 # Scores are integers: sums are exact however long the recording, and the low bits of each carry
 # the place in the window where it entered the arc, so that one `max` keeps both.

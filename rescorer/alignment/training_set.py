@@ -27,13 +27,15 @@ class Example:
     """One aligned utterance. `versions` are its recording as given, then copies with noise.
 
     Spectra are perturbed as they are needed. An encoder is too slow for that, so `perturbed` holds
-    the recording with the hidden states of perturbed waveforms.
+    the recording with the hidden states of perturbed waveforms. `coarse` is the monophones'
+    alignment, which is what scorers meet where no better aligner is in use.
     """
 
     versions: Sequence[Recording]
     alignment: ForcedAlignment
     fold: int
     perturbed: Sequence[Recording] = ()
+    coarse: ForcedAlignment | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,13 +92,17 @@ class TrainingSet:
         moved boundaries, and takes the noisy versions in turn. Later copies, and then utterances,
         are left out at random once there are `limit` segments.
         """
-        order = self.rng().permutation(len(self.examples))
-        sizes = np.tile([len(self.examples[i].alignment.phones) for i in order], copies)
+        examples = [
+            *self.examples,
+            *(replace(e, alignment=e.coarse) for e in self.examples if e.coarse),
+        ]
+        order = self.rng().permutation(len(examples))
+        sizes = np.tile([len(examples[i].alignment.phones) for i in order], copies)
         count = int(np.searchsorted(np.cumsum(sizes), limit)) + 1
 
         def gather(number: int) -> tuple[Floats, Ints, Ints]:
             copy, place = divmod(number, len(order))
-            example, rng = self.examples[order[place]], self.rng(number)
+            example, rng = examples[order[place]], self.rng(number)
             recording = example.versions[(copy + place) % len(example.versions)]
             segments, warp = self.segments(example), 0.0
             if copy:

@@ -14,7 +14,15 @@ from rescorer.cli.config import accept_config
 from rescorer.core.errors import RescoreError
 lazy from rescorer.batch.tasks import Summary
 lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting
-lazy from rescorer.pipeline.rescore import CHANGED, MISFITS, RESCORED, UNKNOWN_WORDS, rescore_files
+lazy from rescorer.pipeline.rescore import (
+    CHANGED,
+    MISFITS,
+    RESCORED,
+    UNKNOWN_WORD,
+    UNKNOWN_WORDS,
+    rescore_files,
+)
+lazy from rescorer.report.summary import some
 
 SUBCOMMANDS = ("demo", "train", "tune", "score", "confusions", "classify", "decode", "lattice")
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
@@ -57,7 +65,7 @@ class Root(click.Group):
 @options.audio(help="The audio: a file, a folder or a list. [default: beside each lattice]")
 @options.model()
 @options.encoder()
-@options.dictionary(help="Pronunciations of words that the model's dictionary lacks.")
+@options.dictionary(help="Pronunciations that add to the model's, or replace them.")
 @options.lm()
 @options.one_best()
 @options.flag("--mbr", help="Make the one-best the consensus, not the best path.")
@@ -88,8 +96,13 @@ def _close(summary: Summary) -> None:
     details = [f"the words changed in {counts[CHANGED]:,}{among}"]
     if count := counts[MISFITS]:
         details.append(f"the audio does not match the words in {count:,}")
-    if count := counts[UNKNOWN_WORDS]:
-        details.append(f"{count:,} lattice words had no pronunciation and got neutral scores")
+    if counts[UNKNOWN_WORDS]:
+        words = [
+            k.removeprefix(UNKNOWN_WORD)
+            for k, _ in counts.most_common()
+            if k.startswith(UNKNOWN_WORD)
+        ]
+        details.append(f"words with no pronunciation got neutral scores: {some(words)}")
     if count := counts[UNKNOWN_TO_LM]:
         details.append(f"{count:,} lattice words were {UNKNOWN_TO_LM}")
     close_batch(summary, "Rescored", *details, unit="file" if concatenated else "utterance")

@@ -22,7 +22,7 @@ lazy from rescorer.report.summary import interval, verdict
 @options.audio(help="The audio: a file, a folder or a list. [default: beside each lattice]")
 @options.reference(required=True)
 @model_out()
-@options.dictionary(help="Pronunciations of words that the model's dictionary lacks.")
+@options.dictionary(help="Pronunciations that add to the model's, or replace them.")
 @options.lm()
 @options.equivalents()
 @scorers_option(
@@ -36,7 +36,7 @@ def command(model: Path | None, lattice: Path | None, out: str, **settings: Any)
     \b
         rescore tune --model task.model --lattice dev/ --audio wav/ --ref dev.trn --out tuned.model
 
-    Rescore with the same --lm and scales that you give here.
+    The model remembers the --lm and the scales that you give here.
     """
     check_destination(out)
     weighting = options.take(Weighting, settings)
@@ -57,10 +57,10 @@ def _lines(result: Tuning) -> list[str]:
         f"First pass  {before:.2f}% word error in {result.words:,} words",
         f"Rescored    {after:.2f}%, cross-validated by {held_out}",
         f"Difference  {difference.points:+.2f} points, {chance}",
-        "Weights     " + _listed(weights.values, ".3g"),
+        "Weights     " + _listed(weights.values, "z.3g"),
     ]
     if weights.by_noise:
-        lines.append("In noise    " + _listed(weights.by_noise, "+.3g"))
+        lines.append("In noise    " + _listed(weights.by_noise, "+z.3g"))
     if None not in result.cross_entropy:
         lines.append("Confidence  NCE {:.3f} before, {:.3f} after".format(*result.cross_entropy))
     if result.dropped:
@@ -76,4 +76,4 @@ def _lines(result: Tuning) -> list[str]:
 
 
 def _listed(weights: Mapping[str, float], layout: str) -> str:
-    return ", ".join(f"{name} {round(value, 5):z{layout}}" for name, value in weights.items())
+    return ", ".join(f"{name} {round(value, 5):{layout}}" for name, value in weights.items())

@@ -1,8 +1,9 @@
 """Spreading array work over the cores."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
@@ -13,6 +14,31 @@ from threadpoolctl import ThreadpoolController
 _lent: ContextVar[int] = ContextVar("lent", default=1)
 
 
+class _OneBlasThread:
+    """BLAS's threads are the process's, so the first holder limits them and the last restores."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> int:
+        """Return the number of threads that BLAS had."""
+        with self._lock:
+            threads = max((library.num_threads for library in _blas().lib_controllers), default=1)
+            if threads > 1:
+                self._limit.enter_context(_blas().limit(limits=1))
+            self._holders += 1
+        return threads
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._limit.close()
+
+
+_one_blas_thread = _OneBlasThread()
+
+
 @contextmanager
 def repeatable() -> Iterator[int]:
     """Hold BLAS to one thread, and lend its threads to `thread_pool`. Gives their number.
@@ -20,12 +46,8 @@ def repeatable() -> Iterator[int]:
     How BLAS rounds depends on how it splits a product among threads. Work that we split ourselves
     comes out the same on any number of cores.
     """
-    threads = max((library.num_threads for library in _blas().lib_controllers), default=1)
-    if threads == 1:
+    with _one_blas_thread as threads, _lent.set(max(threads, _lent.get())):
         yield _lent.get()
-        return
-    with _lent.set(threads), _blas().limit(limits=1):
-        yield threads
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rescorer.alignment.aligner import MonophoneAligner
 from rescorer.core.errors import RescoreError
 from rescorer.core.phones import SILENCE_LABEL, base_phone, is_silence
 from rescorer.core.words import Word, is_marker
@@ -20,7 +21,8 @@ from rescorer.formats.speakers import find_speakers
 from rescorer.formats.transcripts import Transcripts, read_transcripts
 from rescorer.formats.utterances import AudioSource, Utterance
 from rescorer.hmm.forced import UNKNOWN
-from rescorer.training.corpus import align_corpus, load_corpus, train_aligner
+from rescorer.training.corpus import load_corpus, train_aligner
+from rescorer.training.matching import align_corpus
 
 
 def read_timit(folder: PathLike) -> SplitCorpus:
@@ -68,7 +70,9 @@ def read_transcribed(
     )
     spoken = [utterances[name] for name in words]
     loaded = load_corpus(spoken, words, lexicon, {name: name for name in words})
-    loaded, examples = align_corpus(loaded, train_aligner(loaded))
+    loaded, examples = align_corpus(
+        loaded, models := train_aligner(loaded), MonophoneAligner(models)
+    )
     labels = {}
     for speech, example in zip(loaded.speech, examples, strict=True):
         alignment = example.alignment

@@ -81,6 +81,10 @@ def read_audio(audio: Audio | PathLike, rate: int, lowest_rate: int | None = Non
     return samples if own_rate == rate else soxr.resample(samples, own_rate, rate)
 
 
+def read_channels(audio: Audio | PathLike, rate: int, lowest_rate: int | None = None) -> Floats:
+    return read_audio(audio, rate, lowest_rate)[None]
+
+
 def _as_audio(audio: Audio | PathLike) -> Audio:
     return audio if isinstance(audio, Audio) else Audio(Path(audio))
 

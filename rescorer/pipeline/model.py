@@ -17,14 +17,15 @@ from rescorer.features.encoded import EncoderFrontEnd, EncoderId
 from rescorer.formats.files import STANDARD_STREAM, PathLike, read_bytes, replacing
 from rescorer.formats.hub import COMMIT, REPOSITORY
 from rescorer.pipeline.encoders import chosen_encoder
+from rescorer.pipeline.lattices import Weighting
 from rescorer.rescoring.first_pass_scores import BASELINE, LM
-from rescorer.rescoring.model import Model
+from rescorer.rescoring.model import Model, TunedWith
 from rescorer.rescoring.weights import ColumnWeights
 from rescorer.scorers.base import Arrays, Scorer
 from rescorer.scorers.registry import MONOPHONES, scorer_class
 
 FORMAT_VERSION = 2
-"""Version 2 adds the encoder. A file of version 1 is one of version 2 that has none."""
+"""Version 2 adds `encoder` and `tuned_with`. A file of version 1 is one that has neither."""
 PACKAGED = Path(__file__).parents[1] / "data" / "english-whisper.model"
 PACKAGED_CEPSTRAL = PACKAGED.with_name("english.model")
 MAX_MODEL_BYTES = 1 << 30
@@ -63,6 +64,7 @@ def save_model(model: Model, path: PathLike) -> None:
         "scorers": list(model.scorers),
         "noisy": list(model.noisy),
         "weights": asdict(model.weights),
+        "tuned_with": asdict(model.tuned_with),
         "pairs": model.pairs,
         "dictionary": model.entries,
         "encoder": model.encoder and asdict(model.encoder.source),
@@ -133,7 +135,8 @@ def _assembled(header: dict[str, Any], arrays: Arrays) -> Model:
     entries = {word: str(lines) for word, lines in header["dictionary"].items()}
     pairs = tuple((str(first), str(second)) for first, second in header["pairs"])
     encoder = _encoder(header["encoder"], arrays) if header.get("encoder") else None
-    return Model(front_end, entries, scorers, weights, pairs, noisy, encoder)
+    tuned_with = _tuned_with(**header.get("tuned_with", {}))
+    return Model(front_end, entries, scorers, weights, pairs, noisy, encoder, tuned_with)
 
 
 def _encoder(fields: dict[str, Any], arrays: Arrays) -> EncoderFrontEnd:
@@ -146,6 +149,13 @@ def _encoder(fields: dict[str, Any], arrays: Arrays) -> EncoderFrontEnd:
         raise ValueError("the encoder has no name or no layers")
     parts = (arrays[f"encoder/{name}"].astype(np.float32) for name in _ENCODER_ARRAYS)
     return EncoderFrontEnd(source, *parts)
+
+
+def _tuned_with(scales: Any = frozendict(), lm: Any = None, lm_digest: Any = None) -> TunedWith:
+    Weighting(lm, **scales)
+    if not (np.isfinite([*scales.values()]).all() and isinstance(lm, str | None)):
+        raise ValueError("a scale is not finite, or the language model has no name")
+    return TunedWith(scales, lm, lm_digest)
 
 
 def _weights(

@@ -1,9 +1,8 @@
 """The main job: rescore one lattice, or files of them."""
 
-import logging
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,8 +15,9 @@ from rescorer.core.errors import RescoreError
 from rescorer.core.phones import phone_class
 from rescorer.core.threads import repeatable
 from rescorer.core.words import Word, fold
+from rescorer.features.channels import candidates
 from rescorer.features.recording import Recording
-from rescorer.formats.audio import Audio, read_audio
+from rescorer.formats.audio import Audio, read_channels
 from rescorer.formats.dictionary import ENGLISH, english_dictionary, read_dictionary
 from rescorer.formats.files import PathLike
 from rescorer.formats.utterances import AudioSource, Utterance
@@ -28,22 +28,29 @@ from rescorer.pipeline.encoders import settled_encoder, streams_of
 from rescorer.pipeline.lattices import Weighting, process_lattices
 from rescorer.pipeline.model import load_model
 from rescorer.pipeline.operations import Operation, Outcome, Wanted
-from rescorer.rescoring.fit import check_duration
-from rescorer.rescoring.model import Model
+from rescorer.pipeline.overrides import in_force
+from rescorer.rescoring.duration import in_step
+from rescorer.rescoring.model import Model, TunedWith
 from rescorer.rescoring.second_pass import Rescored, SecondPass
 
 RESCORED, CHANGED, MISFITS, UNKNOWN_WORDS = "rescored", "changed", "misfits", "unknown words"
 """Keys of the summary's counts: lattices; those with other words than before; those whose audio
 does not match their words; and words that had no pronunciation, once for each lattice."""
+UNKNOWN_WORD = "unknown word: "
+"""Followed by such a word, the key of the number of lattices that have it."""
+
+
+MISFIT = "does not match the words of its lattice; give the very audio that was decoded"
 
 
 class Rescorer:
-    """A model, ready to rescore lattices.
+    """A model, ready to rescore lattices. Threads may share one.
 
     Args:
         model: a `Model`, its file, or None for the packaged English one.
-        dictionary: a file with pronunciations of words that the model lacks.
+        dictionary: a file of pronunciations, which replace the model's own of the same words.
         encoder: a folder that holds the model's encoder; "none" is the packaged cepstral model.
+        weighting: overrides for each lattice's first pass, beyond those that the model remembers.
     """
 
     def __init__(
@@ -51,37 +58,50 @@ class Rescorer:
         model: Model | PathLike | None = None,
         dictionary: PathLike | None = None,
         encoder: PathLike | None = None,
+        weighting: Weighting | None = None,
     ) -> None:
         self.model = model if isinstance(model, Model) else load_model(model, encoder)
+        self.weighting = in_force(self.model.tuned_with, weighting)
         self._streams = streams_of(self.model, encoder)
         self.second_pass = SecondPass(self.model, _lexicon(self.model, dictionary))
 
     @repeatable()
     def rescore(self, lattice: Lattice, audio: Audio | PathLike | Floats) -> Rescored:
         """Return the lattice with new scores. `audio` is a file, or samples at the model's rate."""
-        lattice = before_rescoring(lattice)
-        return self.second_pass.rescore(lattice, self.recording(lattice, audio))
+        if not isinstance(lattice, Lattice):
+            raise RescoreError("the lattice must be a Lattice; read it with read_lattice")
+        lattice = before_rescoring(self.weighting.apply(before_rescoring(lattice)))
+        return self.second_pass.rescore(*self.paired(lattice, audio))
 
     def words(self, lattice: Lattice, *, mbr: bool = False, confident: bool = True) -> list[Word]:
         """A rescored lattice's best path, or with `mbr` its consensus, with confidences."""
         return self.second_pass.words(lattice, mbr=mbr, confident=confident)
 
-    def recording(self, lattice: Lattice, audio: Audio | PathLike | Floats) -> Recording:
-        """Analyse the audio, and refuse it unless it is as long as the lattice."""
+    def paired(
+        self, lattice: Lattice, audio: Audio | PathLike | Floats
+    ) -> tuple[Lattice, list[Recording]]:
+        """The lattice in step with the audio, and the audio's channels that it may be of."""
         lattice.require_times()
-        if isinstance(audio, np.ndarray):
-            if audio.ndim != 1 or not np.isfinite(audio).all():
-                raise RescoreError("samples must be one channel of finite numbers")
-            samples, path = audio, None
-        else:
-            samples = read_audio(audio, self.model.front_end.rate, self.model.lowest_rate)
+        front_end, path = self.model.front_end, None
+        if isinstance(audio, Audio | str | os.PathLike):
+            channels = candidates(read_channels(audio, front_end.rate, self.model.lowest_rate))
             path = audio.path if isinstance(audio, Audio) else audio
-        recording = Recording.of(samples, self.model.front_end, self._streams)
+        elif (
+            isinstance(audio, np.ndarray)
+            and audio.ndim == 1
+            and audio.dtype.kind in "iuf"
+            and np.isfinite(audio).all()
+        ):
+            channels = audio[None]
+        else:
+            raise RescoreError(
+                "audio must be a file, or an array with one channel of finite numbers"
+            )
+        recordings = [Recording.of(samples, front_end, self._streams) for samples in channels]
         try:
-            check_duration(lattice, recording)
+            return in_step(lattice, recordings), recordings
         except RescoreError as error:
             raise error.within(path) from None
-        return recording
 
 
 def rescore_files(
@@ -105,6 +125,8 @@ def rescore_files(
     """
     if out is None and one_best is None:
         raise RescoreError("there is nowhere to write; give --out, --one-best or both")
+    if model is not None:
+        weighting = in_force(load_model(model).tuned_with, weighting)
     operation = _Rescore(
         None if model is None else Path(model),
         settled_encoder(model, encoder),
@@ -134,7 +156,9 @@ class _Rescore(Operation):
 
     @cached_property
     def _rescorer(self) -> Rescorer:
-        return Rescorer(self.model, self.dictionary, self.encoder)
+        """The job applies the weighting, so the model is not to."""
+        model = replace(load_model(self.model, self.encoder), tuned_with=TunedWith())
+        return Rescorer(model, self.dictionary, self.encoder)
 
     def prepare(self) -> None:
         self._rescorer  # noqa: B018
@@ -148,12 +172,6 @@ class _Rescore(Operation):
     def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
         audio = self.audio.for_lattice(lattice.name, wanted.utterance, wanted.alone).audio
         before, rescored = self.fallback(lattice), self._rescorer.rescore(lattice, audio)
-        if not rescored.fits:
-            logging.getLogger("rescorer").warning(
-                "Warning: %s: does not match the words of %s, so the first pass is kept; "
-                "is it the decoded audio?",
-                *(audio.path, lattice.name),
-            )
         after = self._rescorer.words(rescored.lattice, mbr=self.mbr, confident=wanted.confidences)
         changed = [fold(word.text) for word in before] != [fold(word.text) for word in after]
         counts = {
@@ -161,17 +179,18 @@ class _Rescore(Operation):
             CHANGED: int(changed),
             MISFITS: int(not rescored.fits),
             UNKNOWN_WORDS: len(rescored.unknown_words),
-        }
-        return Outcome(rescored.lattice if wanted.product else None, after, counts)
+        } | {UNKNOWN_WORD + word: 1 for word in rescored.unknown_words}
+        error = None if rescored.fits else str(RescoreError(MISFIT, audio.path))
+        return Outcome(rescored.lattice if wanted.product else None, after, counts, error)
 
 
 def _lexicon(model: Model, dictionary: PathLike | None) -> Lexicon:
-    """The model's own words; then the user's; then, for English phones, the CMU dictionary's."""
+    """The user's words; then the model's own; then, for English phones, the CMU dictionary's."""
     phones = model.phone_models.phones
     sources: list[DictionarySource] = [model.look_up]
     is_english = sum(phone_class(phone) == "other" for phone in phones) <= len(phones) / 10
     if dictionary is not None and not (is_english and os.fspath(dictionary) == ENGLISH):
-        sources.append(_fitting_dictionary(dictionary, phones))
+        sources.insert(0, _fitting_dictionary(dictionary, phones))
     if is_english:
         sources.append(english_dictionary)
     return Lexicon(model.phone_models, sources)

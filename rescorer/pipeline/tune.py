@@ -16,8 +16,10 @@ from rescorer.formats.utterances import AudioSource, Utterance, find_lattices
 from rescorer.lattice.columns import before_rescoring
 from rescorer.lattice.graph import Lattice
 from rescorer.pipeline.lattices import Weighting
-from rescorer.pipeline.rescore import Rescorer
-from rescorer.rescoring.model import Model
+from rescorer.pipeline.model import load_model
+from rescorer.pipeline.overrides import remembered
+from rescorer.pipeline.rescore import MISFIT, Rescorer
+from rescorer.rescoring.model import Model, TunedWith
 from rescorer.tuning.fitting import Development
 from rescorer.tuning.trials import Trial
 from rescorer.tuning.tuner import Tuning, tune_weights
@@ -42,9 +44,12 @@ def tune(
 ) -> Tuning:
     """Find the weights of least expected word error, as `rescore tune` does.
 
-    `scorers` names exactly those to use. By default, those that gain enough for their cost.
+    `scorers` names exactly those to use. By default, those that gain enough for their cost. The
+    new model remembers `weighting`, and nothing of an earlier tuning.
     """
-    rescorer, rules = Rescorer(model, dictionary, encoder), Rules(tuple(equivalents))
+    model = model if isinstance(model, Model) else load_model(model, encoder)
+    rescorer = Rescorer(replace(model, tuned_with=TunedWith()), dictionary, encoder)
+    rules = Rules(tuple(equivalents))
     trained = rescorer.model.scorers
     if absent := [name for name in scorers or () if name not in trained]:
         raise RescoreError(f"the model has no {absent[0]} scorer; choose from {', '.join(trained)}")
@@ -65,12 +70,13 @@ def tune(
             continue
         words = [word.text for word in references[name]]
         try:
-            lattice = weighting.apply(before_rescoring(lattice))
-            recording = rescorer.recording(lattice, utterance.audio)
-            if not recording.loud.any():
-                problem = "is silent; give the very audio that was decoded"
-                raise RescoreError(problem, utterance.audio.path)
-            trials.append(Trial.of(rescorer.second_pass, lattice, recording, words, names, rules))
+            paired = rescorer.paired(weighting.apply(before_rescoring(lattice)), utterance.audio)
+            match = rescorer.second_pass.match(*paired, names)
+            if not (match.fits and match.recording.loud.any()):
+                raise RescoreError(MISFIT, utterance.audio.path)
+            trials.append(
+                Trial.of(rescorer.second_pass, match.scored.lattice, match.recording, words, rules)
+            )
             used.append(utterance)
         except RescoreError as error:
             skipped[name] = str(error.within(utterance.lattice))
@@ -84,7 +90,8 @@ def tune(
     tuning = tune_weights(
         rescorer.second_pass, development, found_speakers, names, scorers is None, announce
     )
-    return replace(tuning, skipped=dict(sorted(skipped.items())))
+    tuned = replace(tuning.model, tuned_with=remembered(weighting))
+    return replace(tuning, model=tuned, skipped=dict(sorted(skipped.items())))
 
 
 def _read(

@@ -19,6 +19,20 @@ from rescorer.scorers.trellis import AligningScorer
 NOISY_DB = 20.0
 
 
+@dataclass(frozen=True)
+class TunedWith:
+    """The overrides of the first pass under which a model's weights were tuned.
+
+    Attributes:
+        scales: by their names in `Weighting`.
+        lm: the language model's absolute path, or "en-us"; and `lm_digest` the file's SHA-256.
+    """
+
+    scales: Mapping[str, float] = frozendict()
+    lm: str | None = None
+    lm_digest: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """All that rescoring needs.
@@ -38,6 +52,7 @@ class Model:
     pairs: tuple[tuple[str, str], ...] = ()
     noisy: Mapping[str, Scorer] = frozendict()
     encoder: EncoderFrontEnd | None = None
+    tuned_with: TunedWith = TunedWith()
 
     @property
     def features(self) -> str:

@@ -36,4 +36,4 @@ class PhoneScores(ScoreSource):
             return Scored(lattice)
         first_pass, aligner = earlier[ACOUSTIC] + earlier[LM], self.model.aligner(recording, names)
         scored = score_arcs(lattice, first_pass, recording, self.lexicon, aligner, chosen)
-        return Scored(with_columns(lattice, scored.columns), scored.unknown)
+        return Scored(with_columns(lattice, scored.columns), scored.unknown, scored.mismatch)

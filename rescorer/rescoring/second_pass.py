@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from rescorer.lattice.consensus import confidences, consensus
 from rescorer.lattice.graph import DECIMALS, Lattice
 from rescorer.lattice.paths import best_path, path_words
 from rescorer.rescoring.first_pass_scores import LM, FirstPassScores, score_unit
-from rescorer.rescoring.fit import fits
 from rescorer.rescoring.model import Model
 from rescorer.rescoring.phone_scores import PhoneScores
 from rescorer.rescoring.source import Prior, Scored, ScoreSource
@@ -34,6 +34,14 @@ class Rescored:
     fits: bool
 
 
+class Match(NamedTuple):
+    """A scored lattice, the channel that it was scored with, and whether that holds its words."""
+
+    scored: Scored
+    recording: Recording
+    fits: bool
+
+
 class SecondPass:
     """A model's sources of scores, and their weighted sum."""
 
@@ -49,21 +57,30 @@ class SecondPass:
         """Add every column that weights combine: the first pass's, and those of these scorers."""
         if lattice.scales.acoustic <= 0:
             raise RescoreError("the acoustic scale is 0, so new scores would not count; raise it")
-        unknown: tuple[str, ...] = ()
+        scored = Scored(lattice)
         for source in self.sources:
-            lattice, more = source.score(lattice, recording, names)
-            unknown += more
-        return Scored(lattice, unknown)
+            lattice, unknown, mismatch = source.score(scored.lattice, recording, names)
+            scored = Scored(lattice, scored.unknown_words + unknown, max(scored.mismatch, mismatch))
+        return scored
 
-    def rescore(self, lattice: Lattice, recording: Recording) -> Rescored:
+    def match(self, lattice: Lattice, channels: Sequence[Recording], names: Sequence[str]) -> Match:
+        """Score with the channel that fits the lattice best. Digital silence fits no word."""
+        audible = [each for each in channels if each.loud.any()]
+        tried = ((self.score(lattice, each, names), each) for each in audible or channels[:1])
+        scored, recording = min(tried, key=lambda pair: pair[0].mismatch)
+        if not audible:
+            return Match(scored, recording, not lattice.is_word[best_path(lattice)].any())
+        most = self.model.aligner(recording, names).most_mismatch
+        return Match(scored, recording, scored.mismatch <= most)
+
+    def rescore(self, lattice: Lattice, channels: Sequence[Recording]) -> Rescored:
         """Give a first-pass lattice its new scores."""
         weights = self.model.weights
-        if weights.by_noise:
-            weights = weights.at(recording.noise.snr_db)
-        lattice, unknown = self.score(lattice, recording, weights.scorers)
-        matches = fits(lattice, recording, self.model, weights)
+        (lattice, unknown, _), recording, matches = self.match(lattice, channels, weights.scorers)
         if not (matches and recording.loud.any()):
             weights = BASELINE_WEIGHTS
+        elif weights.by_noise:
+            weights = weights.at(recording.noise.snr_db)
         columns, unit = columns_of(lattice), score_unit(lattice) / weights.values[LM]
         kept = {name: columns[name] for name in weights.scorers}
         lattice = with_new_scores(lattice, unit * weights.combine(columns), kept)

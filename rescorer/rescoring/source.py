@@ -32,10 +32,11 @@ COUNT = Prior(0.0, 2.0)
 
 
 class Scored(NamedTuple):
-    """A lattice with more columns, and its words that could not be scored."""
+    """A lattice with more columns, its words that could not be scored, and its audio's mismatch."""
 
     lattice: Lattice
     unknown_words: tuple[str, ...] = ()
+    mismatch: float = 0.0
 
 
 class ScoreSource(ABC):

@@ -35,6 +35,7 @@ class ContextScorer(MachineScorer):
 
     weight = 0.2
     cost = None
+    slots = _SLOTS
 
     @classmethod
     def train(cls, data: TrainingSet) -> Self:

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from rescorer.alignment.aligner import MonophoneAligner
+from rescorer.alignment.aligner import SLACK, MonophoneAligner
+from rescorer.alignment.timing import MAX_SLACK
 from rescorer.alignment.training_set import TrainingSet
 from rescorer.hmm.models import STATES, PhoneModels
 from rescorer.scorers.base import Arrays
@@ -19,13 +20,12 @@ class GmmScorer(TrellisScorer, MonophoneAligner):
 
     @classmethod
     def train(cls, data: TrainingSet) -> Self:
-        return cls(data.phone_models)
+        return cls(data.phone_models, SLACK if data.is_encoded else 0)
 
     def to_arrays(self) -> Arrays:
-        return {
-            field.name: np.asarray(getattr(self.models, field.name))
-            for field in fields(self.models)
-        }
+        parts = {field.name: getattr(self.models, field.name) for field in fields(self.models)}
+        parts |= {"slack": self.slack} if self.slack else {}
+        return {name: np.asarray(values) for name, values in parts.items()}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, n_phones: int) -> Self:
@@ -39,8 +39,9 @@ class GmmScorer(TrellisScorer, MonophoneAligner):
             and means.shape == variances.shape == (*weights.shape, 39)
             and stay.shape == weights.shape[:-1] == (STATES * n_phones,)
             and weights.min() >= 0
+            and (slack := int(arrays.get("slack", 0))) in range(MAX_SLACK)
             and variances.min() > 0
             and 0 < stay.min() <= stay.max() < 1
         ):
             raise ValueError("the phone models' arrays do not fit together")
-        return cls(PhoneModels(phones, weights, means, variances, stay))
+        return cls(PhoneModels(phones, weights, means, variances, stay), slack)

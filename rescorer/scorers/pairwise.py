@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -16,13 +16,16 @@ lazy from rescorer.svm.calibration import fit_calibration
 lazy from rescorer.svm.training import train
 
 _MOST_OVERLAP = 0.55  # Of a span that is not a phone, with any true one.
+_START_COST = 0.12
 
 
 @dataclass(frozen=True, eq=False)
 class MachineScorer(Scorer):
-    """The machine's decisions are log odds."""
+    """The machine's decisions are log odds. Each of its `slots` has a class for every phone."""
 
     machine: Machine
+
+    slots: ClassVar[int] = 1
 
     def to_arrays(self) -> Arrays:
         """Support vectors are most of a model's size, so each number is cut to one byte."""
@@ -35,15 +38,18 @@ class MachineScorer(Scorer):
     @classmethod
     def from_arrays(cls, arrays: Arrays, n_phones: int) -> Self:
         low, step = arrays["grid"]
-        return cls(Machine.from_arrays({**arrays, "vectors": low + step * arrays["vectors"]}))
+        machine = Machine.from_arrays({**arrays, "vectors": low + step * arrays["vectors"]})
+        if machine.n_classes not in (cls.slots * n_phones, cls.slots * (n_phones + 1)):
+            raise ValueError("the classifier is of another phone set")
+        return cls(machine)
 
 
 @dataclass(frozen=True, eq=False)
 class Svms:
     """The settings of a scorer's SVMs.
 
-    The support vectors of a `start` join every training set, with their classes. They alone would
-    give that machine again, so new speech changes it only where the speech says otherwise.
+    The support vectors of a `start` join every training set, with their classes but at a lower
+    cost. They decide where the new speech has no examples.
     """
 
     kernel: Kernel
@@ -65,12 +71,11 @@ class Svms:
         return pairs_among(pairs, np.append(labels, self.start.labels) if self.start else labels)
 
     def fit(self, pairs: Ints, x: Floats, labels: Ints) -> Machine:
-        pairs = self.trainable(pairs, labels)
+        pairs, costs = self.trainable(pairs, labels), np.full(len(x), self.cost)
         if self.start:
             x, labels = np.vstack([x, self.start.vectors]), np.append(labels, self.start.labels)
-        return train(
-            x, labels, self.kernel, self.cost, pairs, n_classes=self.n_classes, tolerance=0.1
-        )
+            costs = np.append(costs, np.full(len(self.start.labels), _START_COST * self.cost))
+        return train(x, labels, self.kernel, costs, pairs, n_classes=self.n_classes, tolerance=0.1)
 
 
 def with_false_spans(segments: Segments, label: int, rng: np.random.Generator) -> Segments:

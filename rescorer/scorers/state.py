@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from rescorer.alignment.aligner import SLACK
 from rescorer.alignment.training_set import Example, TrainingSet
 from rescorer.core.arrays import Floats, Ints
 from rescorer.features.cepstra import mfcc
@@ -38,8 +39,8 @@ class StateScorer(AligningScorer):
 
     weight = 0.13
     cost = None
-    slack = 8
-    worst_fit = -10.0  # On development speech: -9 to 0, and -25 to -6 for another utterance.
+    slack = SLACK
+    most_mismatch = 0.38
 
     @classmethod
     def train_roughly(cls, data: TrainingSet) -> Self:

@@ -1,7 +1,7 @@
 """Scorers that judge every frame, and score a segment by its best passage through three states."""
 
 from abc import abstractmethod
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
@@ -26,13 +26,7 @@ class TrellisScorer(Scorer, AcousticModel):
 
 
 class AligningScorer(TrellisScorer, Aligner):
-    """A scorer that aligns better than the monophones, and replaces them wherever it is in use.
-
-    Attributes:
-        worst_fit: the least that it gives the best path of the right audio, for each loud frame.
-    """
-
-    worst_fit: ClassVar[float]
+    """A scorer that aligns better than the monophones, and replaces them wherever it is in use."""
 
     @classmethod
     @abstractmethod

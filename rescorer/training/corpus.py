@@ -9,7 +9,6 @@ from statistics import median_low
 
 import numpy as np
 
-from rescorer.alignment.aligner import Aligner, MonophoneAligner
 from rescorer.alignment.lexicon import index_pronunciations
 from rescorer.alignment.training_set import FOLDS, Example
 from rescorer.core.arrays import Floats
@@ -18,13 +17,14 @@ from rescorer.core.phones import SILENCE_LABEL
 from rescorer.core.threads import map_threads
 from rescorer.core.words import Word
 from rescorer.features.cepstra import RATES, FrontEnd, mfcc
+from rescorer.features.channels import candidates
 from rescorer.features.frames import FRAME_RATE
 from rescorer.features.noise import NoiseSource, add_noise
 from rescorer.features.recording import Recording
-from rescorer.formats.audio import audio_info, read_audio
+from rescorer.formats.audio import Audio, audio_info, read_channels
 from rescorer.formats.dictionary import Dictionary
 from rescorer.formats.utterances import Utterance
-from rescorer.hmm.forced import ForcedAlignment, Transcript
+from rescorer.hmm.forced import Transcript
 from rescorer.hmm.models import PhoneModels
 from rescorer.hmm.training import adapt, train_phone_models
 
@@ -39,12 +39,13 @@ _SNR_DB = (0.0, 24.0)
 
 @dataclass(frozen=True, eq=False)
 class Speech:
-    """One utterance with its words, before it is aligned. See `Example`."""
+    """One utterance with its words, before it is aligned. It may be on any of its `channels`."""
 
     name: str
     recording: Recording
     words: Sequence[str]
     fold: int
+    channels: Sequence[Recording] = ()
 
     def features(self) -> Floats:
         return mfcc(self.recording.spectra)
@@ -99,13 +100,12 @@ def load_corpus(
 
     def analyse(utterance: Utterance) -> Speech | None:
         try:
-            load = partial(read_audio, utterance.audio, front_end.rate)
-            recording = Recording(front_end.spectra(load()), front_end.rate, load)
+            channels = _channels(utterance.audio, front_end)
         except RescoreError as error:
             skipped[utterance.name] = str(error)
             return None
         text = [word.text for word in references[utterance.name]]
-        return Speech(utterance.name, recording, text, folds[speakers[utterance.name]])
+        return Speech(utterance.name, channels[0], text, folds[speakers[utterance.name]], channels)
 
     speech = [each for each in map_threads(analyse, utterances) if each]
     skipped = dict(sorted(skipped.items()))
@@ -126,33 +126,6 @@ def train_aligner(corpus: Corpus) -> PhoneModels:
             "besides the speakers that are held out, and better half an hour"
         )
     return train_phone_models(corpus.phones, features, [*map(corpus.transcript, chosen)])
-
-
-def align_corpus(
-    corpus: Corpus, models: PhoneModels, aligner: Aligner | None = None
-) -> tuple[Corpus, list[Example]]:
-    """Return the corpus less the utterances that cannot be aligned, and the others' examples."""
-    alignments = force_align(corpus, models, aligner or MonophoneAligner(models))
-    kept, examples, skipped = [], [], dict(corpus.skipped)
-    for speech, alignment in zip(corpus.speech, alignments, strict=True):
-        if alignment is None:
-            skipped[speech.name] = "its audio is too short for its words, or too long to align"
-        else:
-            kept.append(speech)
-            examples.append(Example((speech.recording,), alignment, speech.fold))
-    if len({example.fold == 0 for example in examples}) < 2:
-        raise RescoreError("too few utterances fit their transcripts; check that the names match")
-    return replace(corpus, speech=kept, skipped=skipped), examples
-
-
-def force_align(
-    corpus: Corpus, models: PhoneModels, aligner: Aligner
-) -> list[ForcedAlignment | None]:
-    """Each recording is copied, so that what is computed from it does not stay in memory."""
-    return map_threads(
-        lambda each: aligner.align(corpus.transcript(each), replace(each.recording), models.stay),
-        corpus.speech,
-    )
 
 
 def with_noise(
@@ -189,6 +162,18 @@ def refit_aligner(examples: Sequence[Example], models: PhoneModels) -> PhoneMode
         mfcc(each.versions[n % len(each.versions)].spectra) for n, each in enumerate(chosen)
     ]
     return adapt(models, features, [example.alignment.states for example in chosen])
+
+
+def _channels(audio: Audio, front_end: FrontEnd) -> list[Recording]:
+    """Samples are read again whenever they are needed."""
+
+    def read() -> Floats:
+        return candidates(read_channels(audio, front_end.rate))
+
+    return [
+        Recording(front_end.spectra(samples), front_end.rate, partial(lambda k: read()[k], number))
+        for number, samples in enumerate(read())
+    ]
 
 
 def _folds(utterances: Counter[str], seed: int) -> dict[str, int]:

@@ -6,6 +6,7 @@ from tempfile import TemporaryFile
 
 import numpy as np
 
+from rescorer.alignment.aligner import MonophoneAligner
 from rescorer.alignment.lexicon import Lexicon
 from rescorer.alignment.training_set import Example, TrainingSet
 from rescorer.core.threads import map_threads
@@ -21,15 +22,13 @@ from rescorer.scorers.registry import FOR_NOISE, MONOPHONES, scorer_class
 from rescorer.scorers.trellis import AligningScorer
 from rescorer.training.corpus import (
     Corpus,
-    align_corpus,
-    force_align,
     refit_aligner,
     train_aligner,
     with_noise,
 )
 from rescorer.training.encoding import Encoding, sample_of_states
+from rescorer.training.matching import align_corpus, force_align, on_their_channels, suits
 from rescorer.training.pairs import aligner_pairs
-from rescorer.training.transfer import suits
 
 _PERTURBED_FRAMES = 4 * 3600 * FRAME_RATE
 _MOST_COPIES = 2
@@ -62,6 +61,7 @@ def train_model(
     corpus: Corpus, recipe: Recipe, announce: Callable[[str], None]
 ) -> tuple[Corpus, Model, bool]:
     """Return the corpus less what could not be aligned, its model, and whether that is adapted."""
+    corpus = on_their_channels(corpus)
     with TemporaryFile() as file:
         encoding, general = None, recipe.general
         if recipe.encoder:
@@ -92,7 +92,8 @@ def _aligned(
         corpus, examples = align_corpus(corpus, models, aligner)
         models = refit_aligner([each for each in examples if each.fold], models)
     else:
-        corpus, examples = align_corpus(corpus, models := train_aligner(corpus))
+        models = train_aligner(corpus)
+        corpus, examples = align_corpus(corpus, models, MonophoneAligner(models))
     data = TrainingSet(models, examples, np.zeros((0, 2), int), recipe.seed)
     pairs = (
         recipe.pairs
@@ -162,6 +163,10 @@ def _train_scorers(
     announce: Callable[[str], None],
 ) -> dict[str, Scorer]:
     data = replace(data, phone_models=refit_aligner(data.examples, data.phone_models))
+    if data.is_encoded:
+        coarse = force_align(corpus, data.phone_models, MonophoneAligner(data.phone_models))
+        pairs = zip(data.examples, coarse, strict=True)
+        data = replace(data, examples=[replace(e, coarse=new.alignment) for e, new in pairs])
     trained = {}
     for name, kind in classes.items():
         announce(name)
@@ -174,4 +179,5 @@ def _train_scorers(
 def _realigned(data: TrainingSet, corpus: Corpus, scorer: AligningScorer) -> TrainingSet:
     """Let a scorer place the boundaries, as it will on lattices."""
     pairs = zip(data.examples, force_align(corpus, data.phone_models, scorer), strict=True)
-    return replace(data, examples=[replace(e, alignment=new or e.alignment) for e, new in pairs])
+    examples = [replace(old, alignment=new.alignment or old.alignment) for old, new in pairs]
+    return replace(data, examples=examples)

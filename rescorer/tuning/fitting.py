@@ -1,7 +1,7 @@
 """Finding weights on development lattices, and judging them on speakers that they never saw."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from itertools import compress
 
@@ -23,6 +23,7 @@ from rescorer.tuning.trials import Trial
 _SHARPNESS = 2.0
 """Expected errors are taken under posteriors this much sharper, to be near the best path's."""
 _LEAST_NOISE_RANGE = 0.25
+_MEAN_AND_CHANGE = ((1.25, -0.75), (-0.75, 1.25))  # ((a + b) / 2)² + (b − a)² as a quadratic form.
 _TEMPERATURES = (0.7, 1.0, 1.4, 2.0, 2.8)
 
 
@@ -41,24 +42,26 @@ class Development:
 
         Where the recordings differ enough in noise, each weight may change with it.
         """
-        names = list(priors)
-        low, high = self._noise_range
+        names, (low, high) = list(priors), self._noise_range
         moving = [n for n in names if n != LM] if high - low >= _LEAST_NOISE_RANGE else []
 
         def columns(trial: Trial) -> Floats:
-            place = np.interp(noisiness(trial.snr_db), (low, high), (-0.5, 0.5))
-            rows = [trial.columns[name] for name in names]
-            return np.array(rows + [place * trial.columns[name] for name in moving])
+            """A moving weight is two, one for each end of the range, so each has its bound."""
+            place = np.interp(noisiness(trial.snr_db), (low, high), (0, 1))
+            quiet = [(1 - place * (name in moving)) * trial.columns[name] for name in names]
+            return np.array(quiet + [place * trial.columns[name] for name in moving])
 
         lattices, errors = zip(*((t.lattice, t.errors) for t in self.trials), strict=True)
         risk = Risk.of(lattices, errors, [columns(trial) for trial in self.trials])
-        spread = np.array([priors[name].spread for name in (*names, *moving)])
-        least = [priors[name].least for name in names] + [-np.inf] * len(moving)
-        start = np.append([prior.weight for prior in priors.values()], np.zeros(len(moving)))
-        found, minimum = risk.minimise(_SHARPNESS * start, spread, _SHARPNESS * np.array(least))
-        numbers = (found / _SHARPNESS).tolist()
-        by_noise = dict(zip(moving, numbers[len(names) :], strict=True))
-        values = {n: w - by_noise.get(n, 0) / 2 for n, w in zip(names, numbers, strict=False)}
+        start, spread, least = np.array([astuple(priors[n])[:3] for n in (*names, *moving)]).T
+        coupling = np.eye(len(start))
+        for place, name in enumerate(moving, len(names)):
+            ends = [names.index(name), place]
+            coupling[np.ix_(ends, ends)] = _MEAN_AND_CHANGE
+        found, minimum = risk.minimise(_SHARPNESS * start, spread, _SHARPNESS * least, coupling)
+        quiet, noisy = np.split(found / _SHARPNESS, [len(names)])
+        values = dict(zip(names, quiet.tolist(), strict=True))
+        by_noise = {n: w - values[n] for n, w in zip(moving, noisy.tolist(), strict=True)}
         return ColumnWeights(values, by_noise, (low, high) if moving else (0.0, 1.0)), minimum
 
     def errors(self, weights: ColumnWeights) -> Ints:
@@ -70,11 +73,14 @@ class Development:
         """Each utterance's number of reference words."""
         return self._aligned([np.zeros(0, int)] * len(self.trials)).lengths
 
-    def held_out_errors(self, priors: Mapping[str, Prior], folds: Ints) -> Ints:
-        """Each utterance's errors under weights fitted to the folds that it is not in."""
+    def held_out_errors(
+        self, choose: Callable[[Development], Mapping[str, Prior]], folds: Ints
+    ) -> Ints:
+        """Each utterance's errors, with columns chosen and weights fitted on the other folds."""
 
         def test(fold: int) -> Ints:
             others = self[folds != fold]
+            priors = choose(others)
             weights = others.fit(priors)[0] if others.trials else untuned(priors)
             return self[folds == fold].errors(weights)
 

@@ -63,15 +63,17 @@ class Risk:
         nudged = posteriors(self.joined, scores + _NUDGE * self.errors, 1.0)
         return float(plain @ self.errors), self.columns @ (nudged - plain) / _NUDGE
 
-    def minimise(self, prior: Floats, spread: Floats, least: Floats) -> tuple[Floats, float]:
-        """The weights, none under `least`, that minimise errors + Σ ((w − prior) / spread)².
+    def minimise(
+        self, prior: Floats, spread: Floats, least: Floats, coupling: Floats
+    ) -> tuple[Floats, float]:
+        """The weights, none under `least`, that minimise errors + s @ coupling @ s.
 
-        Also returns that minimum. A weight with no spread stays at its prior.
+        s is (weights − prior) / spread. Also returns that minimum.
         """
 
         def penalised(steps: Floats) -> tuple[float, Floats]:
-            errors, gradient = self(prior + steps * spread)
-            return errors + float(steps @ steps), gradient * spread + 2 * steps
+            (errors, gradient), pull = self(prior + steps * spread), coupling @ steps
+            return errors + float(steps @ pull), gradient * spread + 2 * pull
 
         bounds = [(low, None) for low in (least - prior) / np.maximum(spread, 1e-12)]
         options = {"ftol": 2e-5, "maxiter": 50}

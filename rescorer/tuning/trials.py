@@ -35,11 +35,9 @@ class Trial:
         lattice: Lattice,
         recording: Recording,
         reference: Sequence[str],
-        scorers: Sequence[str],
         rules: Rules,
     ) -> Trial:
         codes, pins = Vocabulary(rules.equivalences), _middles(second_pass, recording, reference)
-        lattice = second_pass.score(lattice, recording, scorers).lattice
         right = np.array([codes[word] for word in reference], np.int64)
         words = np.array([codes[word] for word in lattice.vocabulary], np.int64)[lattice.word]
         errors = arc_errors(lattice, words, pins[right != GAP], right[right != GAP])

@@ -11,6 +11,7 @@ from rescorer.formats.speakers import Speakers
 from rescorer.rescoring.first_pass_scores import ACOUSTIC, BASELINE
 from rescorer.rescoring.model import Model
 from rescorer.rescoring.second_pass import SecondPass
+from rescorer.rescoring.source import Prior
 from rescorer.rescoring.weights import BASELINE_WEIGHTS, ColumnWeights
 from rescorer.tuning.fitting import Development
 
@@ -60,9 +61,15 @@ def tune_weights(
     groups = np.unique(list(speakers.by_name.values()), return_inverse=True)[1]
     folds = (groups if groups.any() else np.arange(len(groups))) % _FOLDS
     announce("weights")
-    kept = _worth_their_cost(second_pass, development, scorers) if may_drop else scorers
-    priors, words = second_pass.priors(kept), development.lengths
-    before, after = development.errors(BASELINE_WEIGHTS), development.held_out_errors(priors, folds)
+
+    def choose(part: Development) -> Mapping[str, Prior]:
+        droppable = may_drop and part.trials
+        return second_pass.priors(
+            _worth_their_cost(second_pass, part, scorers) if droppable else scorers
+        )
+
+    priors, words = choose(development), development.lengths
+    before, after = development.errors(BASELINE_WEIGHTS), development.held_out_errors(choose, folds)
     difference = paired_bootstrap(after, before, words)
     sure = min(difference.probability_better, 1 - 0.5 ** np.count_nonzero(after < before))
     trust = float(np.interp(sure, (0.5, _SIGNIFICANT), (0, 1)))
@@ -77,7 +84,7 @@ def tune_weights(
         trust=trust,
         cross_entropy=(development.cross_entropy(BASELINE_WEIGHTS), entropy),
         by_speaker=speakers.origin != "utterances" and bool(groups.any()),
-        dropped=tuple(name for name in scorers if name not in kept),
+        dropped=tuple(name for name in scorers if name not in priors),
     )
 
 

@@ -71,7 +71,7 @@ def _error(task: Task, part: str, slots: dict[str, list[Slot]], weight: float) -
 def _slots(task: Task, rescorer: Rescorer, part: str) -> Iterator[tuple[str, list[Slot]]]:
     for utterance in AudioSource(task.audio).pair(find_lattices(task.lattices / part)):
         lattice = Weighting(task.lm).apply(read_lattice(utterance.lattice))
-        recording = rescorer.recording(lattice, utterance.audio)
+        lattice, (recording,) = rescorer.paired(lattice, utterance.audio)
         slots = confusion_network(rescorer.rescore(lattice, recording.samples).lattice).slots()
         spoken = [s for s in slots if s and s[0].confidence > 1 - sum(w.confidence for w in s)]
         yield utterance.name, [_judged(words[:2], rescorer, recording) for words in spoken]
