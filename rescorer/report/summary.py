@@ -62,6 +62,8 @@ def interval(difference: Difference) -> str:
 
 def verdict(difference: Difference) -> str:
     """State whether a difference is more than chance."""
+    if difference.lacks_evidence:
+        return "too little evidence to tell"
     if not difference.is_significant:
         return "within chance"
     return "better" if difference.points < 0 else "worse"
@@ -72,7 +74,10 @@ def score_data(comparison: Comparison) -> dict[str, Any]:
     data = _system_data(comparison.system)
     if comparison.baseline and (difference := comparison.difference):
         data["baseline"] = _system_data(comparison.baseline)
-        data["difference"] = {**asdict(difference), "significant": difference.is_significant}
+        data["difference"] = asdict(difference) | {
+            "significant": difference.is_significant,
+            "lacks_evidence": difference.lacks_evidence,
+        }
     return data
 
 

@@ -49,3 +49,17 @@ def test_normalised_cross_entropy():
     assert normalised_cross_entropy(correct * 1.0, correct) == 1
     assert -10 < normalised_cross_entropy(np.ones(4), correct) < -1
     assert normalised_cross_entropy(np.ones(3), correct[:3]) is None
+
+
+@pytest.mark.parametrize("fixed", range(1, 8))
+def test_fewer_than_six_utterances_are_too_little_evidence(fixed):
+    difference = paired_bootstrap(np.zeros(fixed, int), np.full(fixed, 9), np.full(fixed, 10))
+    assert (difference.is_significant, difference.lacks_evidence) == (fixed >= 6, fixed < 6)
+
+
+def test_the_p_value_equals_scipys_exact_one():
+    changes = np.array([-3, -1, -1, -2, -1, -4, 2, 0, 0])
+    exact = stats.permutation_test((changes,), np.sum, permutation_type="samples").pvalue
+    ours = paired_bootstrap(5 + changes, np.full(9, 5), np.full(9, 10))
+    assert (ours.p_value, ours.differing) == (pytest.approx(exact, abs=0.01), 7)
+    assert not ours.is_significant
