@@ -49,6 +49,10 @@ def scoring_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 @click.command("score")
 @scoring_options
+@options.dictionary(
+    help="The recognizer's dictionary, which tells what is a word: A., sil, PAUSA []."
+)
+@options.flag("--literal", help="Compare every label exactly as it is written, as HResults does.")
 @options.flag("-t", "--alignments", help="Show each utterance that has errors.")
 @options.flag("--json", "as_json", help="Print the figures as JSON.")
 def command(phones: bool, alignments: bool, as_json: bool, **settings: Any) -> None:

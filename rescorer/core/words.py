@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
+_APOSTROPHES = str.maketrans(dict.fromkeys("’‘ʼ´", "'"))
 _MARKER = re.compile(
     r"""
       !null | <eps> | \#0                                       # nothing
@@ -27,6 +29,15 @@ class Word:
     confidence: float | None = None
 
 
+type Transcripts = dict[str, list[Word]]
+"""Each utterance's words, by its name."""
+
+
+def vocabulary_of(transcripts: Mapping[str, Iterable[Word]]) -> set[str]:
+    """Return the distinct labels."""
+    return {word.text for words in transcripts.values() for word in words}
+
+
 @lru_cache(maxsize=1 << 18)
 def bare_word(text: str) -> Word:
     """Return a word without times. All its uses share one record, which saves time and memory."""
@@ -43,16 +54,39 @@ def without_variant(word: str) -> str:
 
 
 @lru_cache(maxsize=1 << 16)
-def fold(word: str) -> str:
-    """Return the key by which words compare: caseless, composed (NFC), with no variant number.
+def spelled(word: str) -> str:
+    """Return a word's letters: composed (NFC), with one apostrophe and no variant number.
 
-    >>> fold("CAFE\\u0301(2)")
-    'café'
+    >>> spelled("L’E\\u0301TE\\u0301(2)")
+    "L'ÉTÉ"
     """
-    return unicodedata.normalize("NFC", without_variant(word).casefold())
+    word = without_variant(word)
+    return word if word.isascii() else unicodedata.normalize("NFC", word).translate(_APOSTROPHES)
+
+
+@lru_cache(maxsize=1 << 16)
+def fold(word: str) -> str:
+    """Return a word's letters without their case. ß is a letter of its own.
+
+    >>> fold("Maße(2)"), fold("MASSE")
+    ('maße', 'masse')
+    """
+    parts = spelled(word).replace("İ", "i").lower().split("ß")
+    return unicodedata.normalize("NFC", "ß".join(map(str.casefold, parts)))
+
+
+def is_one_case(labels: Iterable[str]) -> bool:
+    """Whether labels have no capitals, or nothing but capitals."""
+    text = " ".join(labels).replace("ß", "")
+    return text in (text.lower(), text.upper())
 
 
 @lru_cache(maxsize=1 << 16)
 def is_marker(word: str) -> bool:
     """Tell whether a label is a null, a sentence's end, silence or a filler. `<unk>` is a word."""
     return _MARKER.fullmatch(fold(word)) is not None
+
+
+def may_be_speech(word: str) -> bool:
+    """Whether a label is no marker, or one that is also a word of some language."""
+    return not is_marker(word) or fold(word) in ("sil", "sp")

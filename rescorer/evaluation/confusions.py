@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rescorer.core.arrays import Ints
+from rescorer.core.dictionary import Dictionary
 from rescorer.core.phones import is_silence, phonetic_order
-from rescorer.core.words import Word
-from rescorer.evaluation.alignment import Alignment
-from rescorer.evaluation.phone_alignment import Pronunciations, align_phones
+from rescorer.core.words import Word, vocabulary_of
+from rescorer.evaluation.alignment import Alignment, Rules
+from rescorer.evaluation.labels import speech_phones, spelling_of
+from rescorer.evaluation.phone_alignment import align_phones
 from rescorer.evaluation.scoring import score
 
 DEFAULT_PAIRS = 100
@@ -83,12 +85,17 @@ class Confusions:
 def phone_confusions(
     references: Mapping[str, Sequence[Word]],
     hypotheses: Mapping[str, Sequence[Word]],
-    dictionary: Pronunciations | None = None,
+    dictionary: Dictionary | None = None,
 ) -> Confusions:
     """Count phone confusions in the utterances that have both transcripts.
 
     Words become phones through `dictionary`. Without one, the labels are phones already.
     """
-    paired = {name: words for name, words in references.items() if name in hypotheses}
-    words = score(paired, hypotheses).alignment
+    files: Sequence[Mapping[str, Sequence[Word]]]
+    files = [{name: words for name, words in references.items() if name in hypotheses}, hypotheses]
+    if dictionary is None:
+        files, rules = speech_phones(files, Rules())
+    else:
+        rules = Rules(spelling=spelling_of(list(map(vocabulary_of, files)), dictionary))
+    words = score(files[0], files[1], rules).alignment
     return Confusions.from_alignment(align_phones(words, dictionary).alignment)

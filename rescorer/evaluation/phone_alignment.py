@@ -12,8 +12,7 @@ from itertools import chain
 import numpy as np
 
 from rescorer.core.arrays import Bools, Floats, Ints, offsets_of, ragged_rows
-from rescorer.core.phones import base_phone, is_silence, is_vowel, phone_class
-from rescorer.core.words import fold
+from rescorer.core.phones import is_silence, is_vowel, phone_class
 from rescorer.evaluation.alignment import HIT, Alignment
 from rescorer.evaluation.edits import GAP, HRESULTS, Sequences, edit_columns
 
@@ -39,9 +38,11 @@ class PhoneAlignment:
 
 
 def align_phones(words: Alignment, dictionary: Pronunciations | None) -> PhoneAlignment:
-    """Spell out a word alignment. Without a dictionary, its labels are taken for phones."""
+    """Spell out a word alignment. Without a dictionary, its labels are the phones."""
     if dictionary is None:
-        return _relabelled(words)
+        columns = np.arange(len(words.reference))
+        ref, hyp = np.where(np.stack([words.reference, words.hypothesis]) == GAP, GAP, columns)
+        return PhoneAlignment(words, ref, hyp, ())
     lexicon = _Lexicon(words.labels, dictionary)
     wrong = words.edits != HIT
     opens = np.ones(len(wrong), bool)  # A run is one right word, or all of some adjacent errors.
@@ -68,26 +69,12 @@ def align_phones(words: Alignment, dictionary: Pronunciations | None) -> PhoneAl
     )
 
 
-def _relabelled(labels: Alignment) -> PhoneAlignment:
-    phones: dict[str, int] = {}
-    codes = [
-        GAP if is_silence(label) else phones.setdefault(base_phone(label), len(phones))
-        for label in labels.labels
-    ]
-    ref, hyp = np.array([*codes, GAP])[[labels.reference, labels.hypothesis]]
-    kept = np.flatnonzero((ref != GAP) | (hyp != GAP))
-    ref, hyp = ref[kept], hyp[kept]
-    alignment = Alignment(tuple(phones), ref, hyp, np.searchsorted(kept, labels.bounds))
-    ref_origins, hyp_origins = np.where(np.stack([ref, hyp]) == GAP, GAP, kept)
-    return PhoneAlignment(alignment, ref_origins, hyp_origins, ())
-
-
 class _Lexicon:
     """Word w has `choices[w]` pronunciations: those of `spelled` from `firsts[w]` on."""
 
     def __init__(self, words: Sequence[str], dictionary: Pronunciations) -> None:
         codes: dict[str, int] = {}
-        known = [dictionary.get(fold(word), ()) for word in words]
+        known = [dictionary.get(word, ()) for word in words]
         spelled = [
             [codes.setdefault(phone, len(codes)) for phone in phones if not is_silence(phone)]
             for phones in chain.from_iterable(known)

@@ -8,7 +8,14 @@ import numpy as np
 
 from rescorer.core.arrays import Ints
 from rescorer.core.words import Word
-from rescorer.evaluation.alignment import DEFAULT_RULES, HIT, Alignment, Rules, Vocabulary, align
+from rescorer.evaluation.alignment import (
+    DEFAULT_RULES,
+    HIT,
+    Alignment,
+    Rules,
+    Vocabulary,
+    align,
+)
 from rescorer.evaluation.confidence import normalised_cross_entropy
 from rescorer.evaluation.edits import GAP
 from rescorer.evaluation.significance import Difference, paired_bootstrap
@@ -89,7 +96,7 @@ class Score:
 
     @cached_property
     def _codes(self) -> Vocabulary:
-        return Vocabulary(self.rules.equivalences)
+        return Vocabulary(self.rules)
 
     @cached_property
     def confidence_nce(self) -> float | None:
@@ -120,15 +127,16 @@ def score(
     >>> score({"a": [Word("GO")], "b": [Word("STOP")]}, {"a": [Word("go")]}).counts
     Counts(hits=1, substitutions=0, deletions=1, insertions=0)
     """
-    recognised = tuple(hypotheses.get(name, ()) for name in references)
-    alignment = align(
-        [[word.text for word in words] for words in references.values()],
-        [[word.text for word in words] for words in recognised],
-        rules,
-    )
+    recognised = [hypotheses.get(name, ()) for name in references]
+    said = [[word.text for word in words] for words in references.values()]
+    heard = [[word.text for word in words] for words in recognised]
+    rules = rules.settled(said, heard)
+    alignment = align(said, heard, rules)
+    for pair, (_, places) in alignment.wordings.items():
+        recognised[pair] = [recognised[pair][place] for place in places]
     missing = tuple(name for name in references if name not in hypotheses)
     unscored = tuple(name for name in hypotheses if name not in references)
-    return Score(tuple(references), recognised, alignment, rules, missing, unscored)
+    return Score(tuple(references), tuple(recognised), alignment, rules, missing, unscored)
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,6 +50,12 @@ class SplitCorpus:
     scored_as: Mapping[str, str] = frozendict()
     unaligned: int = 0
 
+    @property
+    def phones(self) -> set[str]:
+        """The labels in use."""
+        recordings = (*self.train, *self.dev, *self.test)
+        return {label for recording in recordings for label in recording.labels.tolist()}
+
     def pick(self, recordings: Sequence[Labelled], limit: int) -> list[Picked]:
         """Read a seeded sample of at most `limit` phones."""
         sizes = [len(recording.labels) for recording in recordings]

@@ -87,7 +87,8 @@ def _results(inputs: Inputs, names: set[str], progress: Progress) -> Iterator[li
     }
     if len(noises) < len(inputs.noises):
         raise RescoreError("two noises have the same name; give each once, or rename one")
-    pairs = [(pair.first, pair.second) for pair in read_pairs(inputs.pairs)] if inputs.pairs else []
+    chosen = read_pairs(inputs.pairs, corpus.phones, strict=False) if inputs.pairs else []
+    pairs = [(pair.first, pair.second) for pair in chosen]
     yield [corpus.sizes()]
     if "regions" in names:
         yield region_experiment(corpus, pairs, progress)

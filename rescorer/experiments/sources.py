@@ -7,18 +7,18 @@ import numpy as np
 
 from rescorer.alignment.aligner import MonophoneAligner
 from rescorer.core.errors import RescoreError
-from rescorer.core.phones import SILENCE_LABEL, base_phone, is_silence
-from rescorer.core.words import Word, is_marker
+from rescorer.core.phone_sets import phone_names
+from rescorer.core.phones import SILENCE_LABEL, is_silence
+from rescorer.core.words import Transcripts, Word, is_marker, vocabulary_of
 from rescorer.experiments import timit
 from rescorer.experiments.corpus import Labelled, SplitCorpus, hold_out
 from rescorer.features.cepstra import RATES
 from rescorer.features.frames import to_seconds
 from rescorer.formats.audio import SPAN_SLACK, audio_info
-from rescorer.formats.dictionary import read_dictionary
+from rescorer.formats.dictionary import open_dictionary
 from rescorer.formats.files import PathLike
-from rescorer.formats.labels import Level
 from rescorer.formats.speakers import find_speakers
-from rescorer.formats.transcripts import Transcripts, read_transcripts
+from rescorer.formats.transcripts import read_references, read_transcripts
 from rescorer.formats.utterances import AudioSource, Utterance
 from rescorer.hmm.forced import UNKNOWN
 from rescorer.training.corpus import load_corpus, train_aligner
@@ -32,7 +32,7 @@ def read_timit(folder: PathLike) -> SplitCorpus:
     """
     utterances = AudioSource(folder).find()
     kept = {}
-    for name, phones in _labels(folder, utterances, "phone").items():
+    for name, phones in _phones(folder, utterances).items():
         speaker, _, sentence = name.lower().partition("_")
         if sentence.startswith("sa"):
             continue
@@ -51,7 +51,7 @@ def read_labelled(
     utterances: Mapping[str, Utterance], phones: PathLike, speakers: PathLike | None = None
 ) -> SplitCorpus:
     """Read timed phone labels: an MLF, a CTM, or a folder of label files."""
-    return _corpus(utterances, _labels(phones, utterances, "phone"), speakers, phones)
+    return _corpus(utterances, _phones(phones, utterances), speakers, phones)
 
 
 def read_transcribed(
@@ -64,10 +64,9 @@ def read_transcribed(
 
     Unknown words and utterances that cannot be aligned are left out.
     """
-    words = _labels(reference, utterances, "word")
-    lexicon = read_dictionary(
-        dictionary, {word.text for transcript in words.values() for word in transcript}
-    )
+    look_up = open_dictionary(dictionary)
+    words = _with_audio(read_references(reference, utterances, look_up), utterances, reference)
+    lexicon = look_up(vocabulary_of(words))
     spoken = [utterances[name] for name in words]
     loaded = load_corpus(spoken, words, lexicon, {name: name for name in words})
     loaded, examples = align_corpus(
@@ -86,9 +85,13 @@ def read_transcribed(
     return replace(corpus, unaligned=len(loaded.skipped))
 
 
-def _labels(source: PathLike, utterances: Mapping[str, Utterance], level: Level) -> Transcripts:
-    """Read the transcripts that have audio."""
-    transcripts = read_transcripts(source, utterances, level=level)
+def _phones(source: PathLike, utterances: Mapping[str, Utterance]) -> Transcripts:
+    return _with_audio(read_transcripts(source, utterances, level="phone"), utterances, source)
+
+
+def _with_audio(
+    transcripts: Transcripts, utterances: Mapping[str, Utterance], source: PathLike
+) -> Transcripts:
     found = {name: labels for name, labels in transcripts.items() if name in utterances}
     if not found:
         raise RescoreError("labels none of the audio; files pair up by utterance name", source)
@@ -111,6 +114,8 @@ def _recordings(
     speakers: Mapping[str, str],
     source: PathLike,
 ) -> list[Labelled]:
+    written = phone_names([[p.text for p in ps if not is_marker(p.text)] for ps in labels.values()])
+    classes = {label: phone for label, phone in written.items() if not is_silence(phone)}
     recordings = []
     for name, phones in labels.items():
         audio = utterances[name].audio
@@ -126,16 +131,12 @@ def _recordings(
                 f"{duration:.2f} s; give the audio that was labelled",
                 source,
             )
-        names = np.array([_class_of(phone.text) for phone in phones], str)
+        names = np.array([classes.get(phone.text, SILENCE_LABEL) for phone in phones], str)
         if (nonempty := ends > starts).any():
             recordings.append(
                 Labelled(audio, speakers[name], names[nonempty], starts[nonempty], ends[nonempty])
             )
     return recordings
-
-
-def _class_of(label: str) -> str:
-    return SILENCE_LABEL if is_silence(label) or is_marker(label) else base_phone(label)
 
 
 def _split(recordings: Sequence[Labelled], test: Sequence[Labelled] = ()) -> SplitCorpus:

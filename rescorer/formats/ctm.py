@@ -4,15 +4,15 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from operator import attrgetter
 
+from rescorer.core.alternatives import BEGIN, END, NULL_WORD, TAGS
 from rescorer.core.errors import RescoreError
-from rescorer.core.words import Word
+from rescorer.core.words import Word, bare_word
 from rescorer.formats.files import PathLike
 from rescorer.formats.mlf import TranscriptEntry
 from rescorer.formats.names import utterance_name
 
-_LINE = re.compile(r"\S+\s+\S+\s+\d*\.\d+\s+\d*\.\d+\s+\S+(\s+\S+)?")
+_LINE = re.compile(r"\S+\s+\S+(\s+(\d*\.\d+|\*)){2}\s+\S+(\s+\S+)?")
 _SUREST = 1.01  # Decoders' rounding takes posteriors a little past 1.
 
 
@@ -23,32 +23,25 @@ def is_ctm(lines: Sequence[str]) -> bool:
 
 def parse_ctm(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[TranscriptEntry]:
     """Read numbered lines. A recording with channels A and B gives `name-A` and `name-B`."""
-    channels: dict[tuple[str, str], list[Word]] = {}
+    channels: dict[tuple[str, str], list[tuple[int, Word]]] = {}
     for number, line in lines:
         if line.startswith("#"):
             continue
         try:
-            name, channel, first, length, text, *rest = line.split()
-            start, duration = float(first), float(length)
-            confidence = float(rest[0]) if rest and rest[0] not in ("NA", ";;") else -1
+            name, channel, start, duration, text, *rest = line.split()
+            word = _word(text, start, duration, rest[0] if rest else "NA")
         except ValueError:
-            start = duration = math.nan
-        if not 0 <= start <= start + duration < math.inf:
             raise RescoreError(
                 f"expected NAME CHANNEL START DURATION WORD [CONFIDENCE], not {line[:60]!r};"
                 " correct the line",
                 path,
                 number,
-            )
-        probability = min(confidence, 1.0) if 0 <= confidence <= _SUREST else None
-        word = Word(text, start, round(start + duration, 7), probability)
-        channels.setdefault((name, channel), []).append(word)
+            ) from None
+        channels.setdefault((name, channel), []).append((number, word))
     uses = Counter(name for name, _ in channels)
     for (name, channel), words in channels.items():
         suffix = f"-{channel}" if uses[name] > 1 else ""
-        yield TranscriptEntry(
-            utterance_name(name) + suffix, sorted(words, key=attrgetter("start")), path
-        )
+        yield TranscriptEntry(utterance_name(name) + suffix, _in_order(words, path), path)
 
 
 def format_ctm(name: str, words: Iterable[Word]) -> str:
@@ -61,6 +54,37 @@ def format_ctm(name: str, words: Iterable[Word]) -> str:
         line = f"{_joined(name)} 1 {start:.3f} {end - start:.3f} {_joined(word.text)}"
         lines.append(f"{line}\n" if word.confidence is None else f"{line} {word.confidence:.6f}\n")
     return "".join(lines)
+
+
+def _word(text: str, first: str, length: str, score: str) -> Word:
+    if text.startswith("<") and text.upper() in TAGS:
+        return bare_word(text.upper())
+    if text == NULL_WORD and first == length == "*":
+        return bare_word(text)
+    start, duration = float(first), float(length)
+    if not 0 <= start <= start + duration < math.inf:
+        raise ValueError
+    confidence = -1 if score in ("NA", ";;") else float(score)
+    probability = min(confidence, 1.0) if 0 <= confidence <= _SUREST else None
+    return Word(text, start, round(start + duration, 7), probability)
+
+
+def _in_order(numbered: Sequence[tuple[int, Word]], path: PathLike) -> list[Word]:
+    """Sort words by their start. An alternation moves as one, by that of its first word."""
+    groups: list[list[Word]] = []
+    depth = 0
+    for number, word in numbered:
+        if not depth:
+            groups.append([])
+            if word.text in TAGS and word.text != BEGIN:
+                raise RescoreError(f"{word.text} follows no {BEGIN}; add it", path, number)
+        if not (depth and word.text == NULL_WORD):
+            groups[-1].append(word)
+        depth += (word.text == BEGIN) - (word.text == END)
+    if depth:
+        raise RescoreError(f"the alternatives have no {END}; add it", path, numbered[-1][0])
+    groups.sort(key=lambda group: next((w.start for w in group if w.start is not None), 0))
+    return [word for group in groups for word in group]
 
 
 def _joined(text: str) -> str:

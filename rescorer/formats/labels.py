@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice, takewhile
 from operator import gt
 from typing import Literal, NamedTuple
 
@@ -20,6 +21,7 @@ TIMIT_TICKS = 16_000
 ALTERNATIVE = "///"
 
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
+_NUMERAL = re.compile(r"[0-9]{1,15}")
 _NAME = r"""[^\s"'\\#/;][^\s\\]*+"""
 _TIMED = rf"[0-9]{{1,14}}+ [0-9]{{1,14}}+ {_NAME}"
 _PLAIN = re.compile(rf"(?:{_NAME}\n)++|(?:{_TIMED}\n)++|(?:{_TIMED} -?[0-9]++\.[0-9]++\n)++")
@@ -47,6 +49,9 @@ def parse_labels(
     Words are the highest level, and phones the one below it, or the only one. Scores count as
     confidences where all are probabilities. A lone line without times is a sentence.
     """
+    filled = list(islice(filter(str.strip, lines), 2))
+    if len(filled) == 1 and _is_numeral_sentence(filled[0], ticks):
+        return list(map(bare_word, filled[0].split()))
     if (plain := _plain_labels("\n".join([*lines, ""]), len(lines), ticks)) is not None:
         return _merge_states(plain) if level == "phone" else plain
     parsed = []
@@ -82,6 +87,15 @@ def format_label(word: Word) -> str:
 def _ticks(seconds: float) -> int:
     """Round to 0.1 ms, which hides the error of times that were kept in single precision."""
     return round(seconds * 10_000) * (HTK_TICKS // 10_000)
+
+
+def _is_numeral_sentence(line: str, ticks: int) -> bool:
+    """Whether a line starts with numerals that are words: as times, they would be within 5 ms."""
+    fields = line.split()
+    numerals = list(takewhile(_NUMERAL.fullmatch, fields))
+    if not numerals or max(map(int, numerals[:2])) * HTK_TICKS >= _SHORTEST_TICKS * ticks:
+        return False
+    return numerals == fields or len(fields) > 4 or 0 < int(numerals[0]) < 100
 
 
 def _plain_labels(text: str, count: int, ticks: int) -> list[Word] | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from rescorer.core.errors import RescoreError
-from rescorer.core.phones import base_phone
+from rescorer.core.phone_sets import PhoneSet, phone_names
 from rescorer.evaluation.confusions import Pair
 from rescorer.formats.files import PathLike, read_text, write_file
 
@@ -12,17 +12,26 @@ _LINE = re.compile(r"([^\s,]+)[\s,]+([^\s,]+)(?:[\s,]+(\d{1,15}))?")
 _COMMENT = re.compile(r"(^|\s)#.*")
 
 
-def read_pairs(path: PathLike, phones: Collection[str] | None = None) -> list[Pair]:
-    """Return the pairs in the file's order, each once. If given, `phones` are all that exist."""
+def read_pairs(
+    path: PathLike, phones: Collection[str] | None = None, *, strict: bool = True
+) -> list[Pair]:
+    """Return the pairs in the file's order, each once.
+
+    If given, `phones` are the set that the file is read in, and if `strict`, all that exist.
+    """
+    lines = [_COMMENT.sub("", line).strip() for line in read_text(path).splitlines()]
+    rows = {number: _LINE.fullmatch(line) for number, line in enumerate(lines, 1) if line}
+    names = phone_names([[label] for row in rows.values() if row for label in row.group(1, 2)])
+    if phones is not None:
+        names = PhoneSet(phones).adopt(names)
     pairs: dict[frozenset[str], Pair] = {}
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        if not (line := _COMMENT.sub("", line).strip()):
-            continue
-        fields = _LINE.fullmatch(line)
-        if not fields or (first := base_phone(fields[1])) == (second := base_phone(fields[2])):
-            problem = f"expected two different phones, as in 'f s', not {line[:60]!r}; correct it"
+    for number, fields in rows.items():
+        if not fields or (first := names[fields[1]]) == (second := names[fields[2]]):
+            line = lines[number - 1][:60]
+            problem = f"expected two different phones, as in 'f s', not {line!r}; correct it"
             raise RescoreError(problem, path, number)
-        if phones is not None and (unknown := [p for p in (first, second) if p not in phones]):
+        unknown = [p for p in (first, second) if phones is not None and p not in phones]
+        if strict and unknown:
             problem = f"the dictionary has no phone {unknown[0]}; correct or remove the line"
             raise RescoreError(problem, path, number)
         pairs.setdefault(frozenset((first, second)), Pair(first, second, int(fields[3] or 0)))

@@ -1,27 +1,36 @@
 """Transcripts in and out: telling the formats apart, and naming their utterances."""
 
-import gc
 import os
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rescorer.core.alternatives import BEGIN, first_wording
+from rescorer.core.collector import collector_paused
+from rescorer.core.dictionary import DictionarySource
 from rescorer.core.errors import RescoreError
-from rescorer.core.words import Word, is_marker, without_variant
+from rescorer.core.words import (
+    Transcripts,
+    Word,
+    is_marker,
+    vocabulary_of,
+    without_variant,
+)
+from rescorer.evaluation.labels import spoken_references
 from rescorer.formats import ctm, mlf, trn
 from rescorer.formats.files import STANDARD_STREAM, PathLike, read_text, write_file
 from rescorer.formats.folders import walk
+from rescorer.formats.foreign import foreign_document, foreign_table
 from rescorer.formats.labels import Level
 from rescorer.formats.mlf import TranscriptEntry
 
-type Transcripts = dict[str, list[Word]]
-
 _WRITERS = {".mlf": mlf.format_entry, ".trn": trn.format_trn, ".ctm": ctm.format_ctm}
 _LIBRISPEECH = ".trans.txt"
-_STM_LINE = re.compile(r"(\S+\s+){3}\d+\.\d+\s+\d+\.\d+")
 _SAMPLE_LINES = 200  # Enough to tell a format by.
+
+
+class UnnamedError(RescoreError):
+    """A file's lines seem to be plain sentences. Their names may yet be known from elsewhere."""
 
 
 def read_transcripts(
@@ -31,26 +40,49 @@ def read_transcripts(
     level: Level = "word",
     recognised: bool = False,
 ) -> Transcripts:
-    """Return each utterance's words, from a file or a folder's tree.
+    """Return each utterance's words, as `read_labels` finds them.
+
+    Markers are left out of words; the "phone" level keeps them. Of alternatives, the first counts.
+    """
+    labels = read_labels(path, names, level=level, recognised=recognised)
+    return _plain_words(labels, lambda label: level == "word" and is_marker(label))
+
+
+def read_references(
+    path: PathLike, names: Collection[str] | None, dictionary: DictionarySource
+) -> Transcripts:
+    """As `read_transcripts`, with words as the dictionary has them: without prose's punctuation."""
+    references, spelling = spoken_references(read_labels(path, names), (), dictionary)
+    return _plain_words(references, spelling.is_marker)
+
+
+def read_labels(
+    path: PathLike,
+    names: Collection[str] | None = None,
+    *,
+    level: Level = "word",
+    recognised: bool = False,
+) -> Transcripts:
+    """Return each utterance's labels as they are written, from a file or a folder's tree.
 
     A file is MLF, trn, a Sphinx transcription, Kaldi text, CTM or a label file. A folder holds
     LibriSpeech's, TIMIT's or HTK's label files, or Kaldi's `text`; where there are both `.lab`
-    and `.rec` files, `recognised` takes the latter.
-
-    Markers are left out of words; the "phone" level keeps every label as it is written.
+    and `.rec` files, `recognised` takes the latter. Alternatives have the tags of
+    `core.alternatives`.
 
     `names` are those of the utterances at hand. An MLF's wildcards are matched against them, and
     a name that differs from one only in case, or in `_` for a space, takes its spelling. Other
     utterances are still returned.
     """
-    is_folder = os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
-    entries = _folder_entries(Path(path), level, recognised) if is_folder else _entries(path, level)
-    with _collector_paused():
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        entries: Iterable[TranscriptEntry] = _folder_entries(Path(path), level, recognised)
+    else:
+        entries = _entries(path, level, names or ())
+    with collector_paused():
         found = _distinct(entries)
     if not found:
         raise RescoreError("holds no transcripts; give MLF, trn, Kaldi text or CTM", path)
-    transcripts = _named(found, names)
-    return _without_markers(transcripts) if level == "word" else transcripts
+    return _named(found, names)
 
 
 def transcript_ending(path: PathLike) -> str:
@@ -62,19 +94,17 @@ def transcript_ending(path: PathLike) -> str:
 
 
 def format_transcript(name: str, words: Iterable[Word], ending: str = ".trn") -> str:
-    """Return one utterance's text in a format, without markers and variant numbers."""
-    spoken = [
-        replace(word, text=without_variant(word.text)) if word.text.endswith(")") else word
-        for word in words
-        if not is_marker(word.text)
-    ]
-    return _WRITERS[ending](name, spoken)
+    """Return one utterance's text in a format."""
+    return _WRITERS[ending](name, words)
 
 
 def write_transcripts(path: PathLike, transcripts: Mapping[str, Sequence[Word]]) -> None:
-    """Write MLF, trn or CTM by the file's ending; `-` is trn on standard output."""
+    """Write MLF, trn or CTM by the file's ending, without markers and variant numbers.
+
+    `-` is trn on standard output.
+    """
     ending = transcript_ending(path)
-    texts = [format_transcript(name, words, ending) for name, words in transcripts.items()]
+    texts = [format_transcript(name, _spoken(words), ending) for name, words in transcripts.items()]
     write_formatted(path, texts)
 
 
@@ -85,23 +115,21 @@ def write_formatted(path: PathLike, texts: Sequence[str]) -> None:
     write_file(path, header + "".join(sorted(texts) if ending == ".ctm" else texts))
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Millions of new records hold no cycles, yet searching them for some doubles the time."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
+def _spoken(words: Iterable[Word]) -> list[Word]:
+    return [
+        replace(word, text=without_variant(word.text)) if word.text.endswith(")") else word
+        for word in words
+        if not is_marker(word.text)
+    ]
 
 
 def _ending(path: PathLike) -> str:
     return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
 
 
-def _entries(path: PathLike, level: Level) -> Iterable[TranscriptEntry]:
+def _entries(
+    path: PathLike, level: Level, names: Collection[str] = ()
+) -> Iterable[TranscriptEntry]:
     text, ending = read_text(path), _ending(path)
     if "\0" in text:
         raise RescoreError("is binary data or UTF-16; save the transcripts as UTF-8 text", path)
@@ -112,13 +140,28 @@ def _entries(path: PathLike, level: Level) -> Iterable[TranscriptEntry]:
     stripped = enumerate(map(str.strip, text.splitlines()), 1)
     lines = [(number, line) for number, line in stripped if line and not line.startswith(";;")]
     sample = [line for _, line in lines[:_SAMPLE_LINES] if not line.startswith("#")]
+    if foreign := foreign_document(sample, ending):
+        raise _not_read(foreign, path)
     if ending == ".ctm" or ctm.is_ctm(sample):
         return ctm.parse_ctm(lines, path)
     if ending in (".trn", ".transcription") or trn.is_trn(sample):
         return trn.parse_trn(lines, path)
-    if ending == ".stm" or all(map(_STM_LINE.match, sample)):
-        raise RescoreError("STM is not read; convert it to trn", path)
+    if foreign := foreign_table(sample):
+        raise _not_read(foreign, path)
+    name = Path(path).name.lower().removesuffix(".gz")
+    if not (name == "text" or name.endswith(_LIBRISPEECH) or trn.has_names(sample, names)):
+        raise UnnamedError(
+            f"seems to be plain sentences: {sample[0].split()[0][:30]!r} is no utterance's name;"
+            " end each line with (name), or call the file `text` if it is Kaldi's",
+            path,
+        )
     return trn.parse_keyed(lines, path)
+
+
+def _not_read(name: str, path: PathLike) -> RescoreError:
+    return RescoreError(
+        f"{name} is not read; convert it to trn, a line of `WORDS (name)` each", path
+    )
 
 
 def _folder_entries(folder: Path, level: Level, recognised: bool) -> Iterator[TranscriptEntry]:
@@ -179,11 +222,14 @@ def _loosely(name: str) -> str:
     return name.casefold().replace(" ", "_")
 
 
-def _without_markers(transcripts: Transcripts) -> Transcripts:
-    markers = set(filter(is_marker, {w.text for words in transcripts.values() for w in words}))
-    if not markers:
+def _plain_words(transcripts: Transcripts, is_left_out: Callable[[str], bool]) -> Transcripts:
+    """Take the first of all alternatives, and leave out some labels."""
+    vocabulary = vocabulary_of(transcripts)
+    if BEGIN in vocabulary:
+        transcripts = {
+            name: [words[place] for place in first_wording([word.text for word in words])]
+            for name, words in transcripts.items()
+        }
+    if not (unwanted := set(filter(is_left_out, vocabulary))):
         return transcripts
-    return {
-        name: [word for word in words if word.text not in markers]
-        for name, words in transcripts.items()
-    }
+    return {name: [w for w in ws if w.text not in unwanted] for name, ws in transcripts.items()}

@@ -1,8 +1,9 @@
 """Transcripts of one line an utterance: `words (name)` as in sclite and Sphinx, or `name words`."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from rescorer.core.alternatives import BEGIN, END, NULL_WORD, OR
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import Word, bare_word
 from rescorer.formats.files import PathLike
@@ -10,7 +11,11 @@ from rescorer.formats.mlf import TranscriptEntry
 from rescorer.formats.names import utterance_name
 
 _SCORED = re.compile(r"(.*\S)\s+(-?\d+)")
-_ALTERNATIVES = re.compile(r"(^|\s)\{\s")
+_NAME_SIGN = re.compile(r"[\d_]|\w[-./\\]\w")
+_ALTERNATION = re.compile(r"(?<!\S)\{[^}]*/")
+_TOKEN = re.compile(r"\s*(?:(\{)|(\S+))")
+_INNER_TOKEN = re.compile(r"\s*(?:([{/}])|([^\s{/}]+))")
+_TAGS = {"{": BEGIN, "/": OR, "}": END}
 
 
 def is_trn(lines: Sequence[str]) -> bool:
@@ -31,18 +36,31 @@ def parse_trn(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[Tran
             if line.startswith("#"):
                 continue
             raise RescoreError("the line does not end with (name); add it", path, number)
-        if "{" in line and _ALTERNATIVES.search(line):
-            raise RescoreError(
-                "alternatives in { } are not read; keep one, and give -e for the others",
-                path,
-                number,
-            )
         rows.append((number, line[:cut], name))
     scored = all(_SCORED.fullmatch(name) for _, _, name in rows)
     scored = scored and any(name.split()[-1].startswith("-") for _, _, name in rows)
     for number, text, name in rows:
         name = name.rsplit(maxsplit=1)[0] if scored else name
-        yield TranscriptEntry(utterance_name(name), _words(text), path, number)
+        yield TranscriptEntry(utterance_name(name), _words(text, path, number), path, number)
+
+
+def has_names(lines: Sequence[str], names: Collection[str]) -> bool:
+    """Whether lines start with utterances' names, and are not plain sentences.
+
+    A name is one of `names`, or has a digit or a separator, or a tab after it. A single letter is
+    one, unless it is also used as a word.
+    """
+    rows = [line.split() for line in lines]
+    words = {word.casefold() for row in rows for word in row[1:]}
+
+    def is_name(first: str, line: str) -> bool:
+        is_letter = len(first) == 1 and first.islower() and first not in words
+        return bool(is_letter or _NAME_SIGN.search(first) or line.startswith(f"{first}\t"))
+
+    known = set(map(str.casefold, names))
+    return any(row[0].casefold() in known for row in rows) or (
+        2 * sum(is_name(row[0], line) for row, line in zip(rows, lines, strict=True)) > len(rows)
+    )
 
 
 def parse_keyed(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[TranscriptEntry]:
@@ -50,7 +68,9 @@ def parse_keyed(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[Tr
     for number, line in lines:
         if not line.startswith("#"):
             name, *text = line.split(maxsplit=1)
-            yield TranscriptEntry(utterance_name(name), _words("".join(text)), path, number)
+            yield TranscriptEntry(
+                utterance_name(name), _words("".join(text), path, number), path, number
+            )
 
 
 def format_trn(name: str, words: Iterable[Word]) -> str:
@@ -58,8 +78,19 @@ def format_trn(name: str, words: Iterable[Word]) -> str:
     return " ".join([*(word.text for word in words), f"({name})\n"])
 
 
-def _words(text: str) -> list[Word]:
-    return list(map(bare_word, text.split()))
+def _words(text: str, path: PathLike, number: int) -> list[Word]:
+    """Braces are sclite's alternation where a slash follows. Else they are letters or phones."""
+    if "{" not in text or not _ALTERNATION.search(text):
+        return list(map(bare_word, text.split()))
+    labels: list[str] = []
+    depth = place = 0
+    while token := (_INNER_TOKEN if depth else _TOKEN).match(text, place):
+        sign, word = token.groups()
+        labels += [_TAGS[sign]] if sign else [word] * (not depth or word != NULL_WORD)
+        depth, place = depth + (sign == "{") - (sign == "}"), token.end()
+    if depth:
+        raise RescoreError("a { opens alternatives that no } closes; add it", path, number)
+    return list(map(bare_word, labels))
 
 
 def _name_start(line: str) -> int:

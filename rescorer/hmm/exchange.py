@@ -7,7 +7,9 @@ import numpy as np
 from hmmlearn.hmm import GMMHMM
 
 from rescorer.core.errors import RescoreError
-from rescorer.core.phones import base_phone, is_silence
+from rescorer.core.phone_sets import phone_names
+from rescorer.core.phones import is_silence
+from rescorer.core.words import is_one_case
 from rescorer.hmm.models import SILENCE, STATES, PhoneModels
 
 
@@ -39,7 +41,8 @@ def from_hmmlearn(hmms: Mapping[str, GMMHMM]) -> PhoneModels:
     Their mixtures may differ in size. Without `last_stay_`, the last state stays as the others do.
     """
     labels = sorted(hmms, key=lambda label: not is_silence(label))
-    phones = tuple(map(base_phone, labels))
+    phones = tuple(phone_names([[label] for label in labels]).values())
+    phones = tuple(map(str.lower, phones)) if is_one_case(phones[1:]) else phones
     if not phones or not is_silence(phones[SILENCE]) or len(set(phones)) < len(phones):
         raise RescoreError("expected one model for each phone, and one for silence such as `sil`")
     for label in labels:

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
 from rescorer.core.arrays import Bools, Floats, Ints
 from rescorer.core.errors import RescoreError
 from rescorer.core.jit import compiled
-from rescorer.core.words import fold, is_marker
+from rescorer.core.words import is_marker, spelled, without_variant
 from rescorer.lattice import topology
 from rescorer.lattice.divisions import ArcPhones, Divisions
 
@@ -63,6 +63,8 @@ class Lattice:
         scores: (arcs,) natural logs by name. "acoustic" is always there. Only it, "lm" and
             "pronunciation" count in a path's score; any others are carried along.
         divisions: the arcs' phone alignments, if the recognizer gave them.
+        outputs: what a dictionary prints for some of the vocabulary: "" is nothing. Others print
+            as themselves, and markers not at all.
         header, comments: facts from the file that are kept but not used.
         open_ended: the last node is where the last word or pause starts, as in PocketSphinx's.
         is_rescored: "acoustic" is no longer the recognizer's; see `rescorer.lattice.columns`.
@@ -82,6 +84,7 @@ class Lattice:
     comments: tuple[str, ...] = ()
     open_ended: bool = False
     is_rescored: bool = False
+    outputs: Mapping[str, str] = frozendict()
 
     def __post_init__(self) -> None:
         """Give each array the one type that the loops are compiled for."""
@@ -121,13 +124,21 @@ class Lattice:
         return (self._classes > 0)[self.word]
 
     def word_class(self, arcs: Ints | slice) -> Ints:
-        """Number the words of `arcs` from 1, alike if they compare equal. Markers get 0."""
+        """Number the words of `arcs` from 1, alike if they print alike. Markers get 0."""
         return self._classes[self.word[arcs]]
+
+    @cached_property
+    def printed(self) -> tuple[str, ...]:
+        """What a transcript has for each word of the vocabulary: "" for a marker."""
+        return tuple(
+            without_variant(self.outputs.get(word, "" if is_marker(word) else word))
+            for word in self.vocabulary
+        )
 
     @cached_property
     def _classes(self) -> Ints:
         codes = {"": 0}
-        keys = map(_key, self.vocabulary)
+        keys = map(spelled, self.printed)
         return np.array([codes.setdefault(key, len(codes)) for key in keys], np.int32)
 
     @cached_property
@@ -246,11 +257,6 @@ def rounded(values: Floats) -> Floats:
     np.rint(result, out=result)
     result /= 10**DECIMALS
     return result
-
-
-@lru_cache(maxsize=1 << 16)
-def _key(word: str) -> str:
-    return "" if is_marker(word) else fold(word)
 
 
 def _sort(draft: Lattice) -> Ints:

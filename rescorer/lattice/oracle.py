@@ -1,82 +1,132 @@
 """The path that comes closest to a reference: the least error that any rescoring could reach."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from rescorer.core.alternatives import NO_WORD, word_network
 from rescorer.core.arrays import Ints
 from rescorer.core.errors import RescoreError
-from rescorer.core.jit import compiled
+from rescorer.core.jit import bare, compiled
 from rescorer.core.words import fold, is_marker
 from rescorer.lattice.graph import Lattice
 
 MAX_ORACLE_CELLS = 1 << 29  # Nodes times reference words, at four bytes each.
 _SILENT, _FOREIGN = -1, -2
+_UNREACHED = 1 << 30
+
+
+class Closest(NamedTuple):
+    """A path, its errors, and the length of the reference that they are counted against."""
+
+    path: Ints
+    errors: int
+    length: int
+
+
+def _caseless(word: str) -> str:
+    return "" if is_marker(word) else fold(word)
 
 
 def oracle(
-    lattice: Lattice, reference: Sequence[str], key: Callable[[str], str] = fold
+    lattice: Lattice, reference: Sequence[str], key: Callable[[str], str] = _caseless
 ) -> tuple[Ints, int]:
-    """Return a path at the least edit distance from `reference`, and that distance.
+    """Return a path at the least edit distance from `reference`, and that distance."""
+    return closest_path(lattice, reference, key)[:2]
 
-    Words match if their `key` does. Markers, and words whose key is empty, count as nothing.
+
+def closest_path(lattice: Lattice, reference: Sequence[str], key: Callable[[str], str]) -> Closest:
+    """Find the oracle's path.
+
+    Words match if their `key` does, and count as nothing if it is empty. The reference may have
+    alternatives, of which the closest count.
     """
-    keys = [key(word) for word in reference if not is_marker(word) and key(word)]
-    if lattice.n_nodes * (len(keys) + 1) > MAX_ORACLE_CELLS:
+    arcs = word_network(reference)
+    if lattice.n_nodes * (len(arcs) + 1) > MAX_ORACLE_CELLS:
         raise RescoreError(
-            f"{lattice.n_nodes:,} nodes against {len(keys):,} words pass the oracle's limit of "
+            f"{lattice.n_nodes:,} nodes against {len(arcs):,} words pass the oracle's limit of "
             f"{MAX_ORACLE_CELLS:,} pairs; split the utterance"
         )
+    keys = ["" if arc.place == NO_WORD else key(reference[arc.place]) for arc in arcs]
     codes = {word: code for code, word in enumerate(keys)} | {"": _SILENT}
-    tokens = [_SILENT if is_marker(w) else codes.get(key(w), _FOREIGN) for w in lattice.vocabulary]
+    tokens = [codes.get(word and key(word), _FOREIGN) for word in lattice.printed]
     token = np.array(tokens, np.int32)[lattice.word]
-    wanted = np.array([codes[word] for word in keys], np.int32)
+    earliest: dict[int, int] = {}
+    rows = [
+        (arc.source, arc.target, codes[word], earliest.setdefault(arc.target, number))
+        for number, (arc, word) in enumerate(zip(arcs, keys, strict=True))
+    ]
+    wanted = np.array(rows, np.int32).reshape(-1, 4)
     costs = _costs(lattice.source, lattice.target, token, wanted, lattice.n_nodes)
-    path = _trace(lattice.source, lattice.target, token, wanted, costs)
-    return path, int(costs[-1, -1])
+    path, length = _trace(lattice.source, lattice.target, token, wanted, costs)
+    return Closest(path, int(costs[-1, -1]), length)
 
 
 @compiled
 def _costs(source: Ints, target: Ints, token: Ints, wanted: Ints, n_nodes: int) -> Ints:
-    """(nodes, words + 1) the fewest errors of a path to each node against each prefix."""
-    costs = np.zeros((n_nodes, len(wanted) + 1), np.int32)
-    for done in range(len(wanted) + 1):
-        costs[0, done] = done
+    """(nodes, reference's nodes) the fewest errors of a path to each against a wording to each.
+
+    `wanted` is (arcs, 4): the source, target and word of the reference's arcs, and the first of
+    them that has the same target.
+    """
+    costs = np.full((n_nodes, len(wanted) + 1), _UNREACHED, np.int32)
+    costs[0, 0] = 0
+    _delete(costs[0], wanted)
     for arc in range(len(source)):
         before, after, word = costs[source[arc]], costs[target[arc]], token[arc]
-        if arc == 0 or target[arc - 1] != target[arc]:
-            after[:] = 1 << 30
         spoken = word != _SILENT
-        after[0] = min(after[0], before[0] + spoken)
-        for done in range(len(wanted)):
-            matched = before[done] + (word != wanted[done])
-            after[done + 1] = min(after[done + 1], matched, before[done + 1] + spoken)
+        for done in range(len(after)):
+            after[done] = min(after[done], before[done] + spoken)
+        for step in range(len(wanted) * spoken):
+            first, last, said = wanted[step, 0], wanted[step, 1], wanted[step, 2]
+            after[last] = min(after[last], before[first] + (word != said))
         if arc + 1 == len(source) or target[arc + 1] != target[arc]:
-            for done in range(len(wanted)):
-                after[done + 1] = min(after[done + 1], after[done] + 1)
+            _delete(after, wanted)
     return costs
 
 
+@bare
+def _delete(costs: Ints, wanted: Ints) -> None:
+    for step in range(len(wanted)):
+        first, last, said = wanted[step, 0], wanted[step, 1], wanted[step, 2]
+        costs[last] = min(costs[last], costs[first] + (said != _SILENT))
+
+
 @compiled
-def _trace(source: Ints, target: Ints, token: Ints, wanted: Ints, costs: Ints) -> Ints:
+def _trace(source: Ints, target: Ints, token: Ints, wanted: Ints, costs: Ints) -> tuple[Ints, int]:
+    """Follow the costs back. Returns the path, and how many reference words it passed."""
     path = np.zeros(len(costs), np.int32)
     node = first = len(costs) - 1
-    done, last = len(wanted), len(source) - 1
-    while node > 0:
-        while target[last] > node:
+    done, last, length = len(wanted), len(source) - 1, 0
+    while node > 0 or done > 0:
+        while last >= 0 and target[last] > node:
             last -= 1
-        arc, step = last, -1
-        while step < 0 and arc >= 0 and target[arc] == node:
-            before, cost = costs[source[arc]], costs[node, done]
-            if before[done] + (token[arc] != _SILENT) == cost:
-                step = 0
-            elif done > 0 and before[done - 1] + (token[arc] != wanted[done - 1]) == cost:
-                step = 1
-            else:
-                arc -= 1
-        if step < 0:
-            done -= 1
-        else:
+        arc, step, cost = last, -1, costs[node, done]
+        while arc >= 0 and target[arc] == node:
+            before, word = costs[source[arc]], token[arc]
+            if before[done] + (word != _SILENT) == cost:
+                break
+            step = _step_into(done, wanted, before, word, cost)
+            if step >= 0:
+                break
+            arc -= 1
+        if arc >= 0 and target[arc] == node:
             path[first] = arc
-            node, done, first = source[arc], done - step, first - 1
-    return path[first + 1 :]
+            node, first = source[arc], first - 1
+        else:
+            step = _step_into(done, wanted, costs[node], _SILENT, cost)
+        if step >= 0:
+            done, length = wanted[step, 0], length + (wanted[step, 2] != _SILENT)
+    return path[first + 1 :], length
+
+
+@bare
+def _step_into(node: int, wanted: Ints, before: Ints, word: int, cost: int) -> int:
+    """The reference's arc into `node` that, set against `word`, gives `cost`; or -1."""
+    if node == 0:
+        return -1
+    for step in range(wanted[node - 1, 3], node):
+        if wanted[step, 1] == node and before[wanted[step, 0]] + (word != wanted[step, 2]) == cost:
+            return step
+    return -1

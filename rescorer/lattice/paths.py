@@ -11,7 +11,7 @@ import numpy as np
 from rescorer.core.arrays import Floats, Ints
 from rescorer.core.errors import RescoreError
 from rescorer.core.jit import compiled
-from rescorer.core.words import Word, without_variant
+from rescorer.core.words import Word
 from rescorer.lattice.graph import Lattice
 
 _TIE = 1e-6  # Rounding must not push a path that ties with the best out of a beam.
@@ -38,7 +38,7 @@ def path_words(lattice: Lattice, path: Ints, confidences: Floats | None = None) 
     arcs = path[lattice.word_class(path) > 0]
     unknown = [None] * len(arcs)
     columns = (
-        [without_variant(lattice.vocabulary[word]) for word in lattice.word[arcs].tolist()],
+        [lattice.printed[word] for word in lattice.word[arcs].tolist()],
         lattice.times[lattice.source[arcs]].tolist() if lattice.is_timed else unknown,
         lattice.times[lattice.target[arcs]].tolist() if lattice.is_timed else unknown,
         unknown if confidences is None else confidences.tolist(),

@@ -11,6 +11,7 @@ import soundfile
 
 from rescorer.batch.outputs import protect_inputs
 from rescorer.core.arrays import Seconds
+from rescorer.core.dictionary import DictionarySource
 from rescorer.core.errors import RescoreError
 from rescorer.evaluation.alignment import DEFAULT_RULES, Rules
 from rescorer.evaluation.analysis import Analysis
@@ -18,7 +19,7 @@ from rescorer.evaluation.confusions import DEFAULT_PAIRS
 from rescorer.evaluation.phone_alignment import align_phones
 from rescorer.evaluation.scoring import Comparison
 from rescorer.formats.audio import Audio, audio_info, read_audio
-from rescorer.formats.dictionary import read_dictionary
+from rescorer.formats.dictionary import open_dictionary
 from rescorer.formats.files import STANDARD_STREAM, PathLike, write_file
 from rescorer.formats.pairs import write_pairs
 from rescorer.formats.speakers import find_speakers
@@ -64,17 +65,22 @@ def report_confusions(
     sources = {"Reference": reference, "Hypothesis": hypothesis, "Baseline": baseline}
     listed = [*sources.values(), dictionary, audio, speakers]
     protect_inputs(listed, [pairs, *(path for path, _ in files)])
+    source = None if dictionary is None else open_dictionary(dictionary)
     comparison = score_files(
         reference,
         hypothesis,
         baseline,
         rules=rules,
         level="phone" if dictionary is None else "word",
+        dictionary=source,
         skip_missing=skip_missing,
     )
     found = {} if audio is None else AudioSource(audio, None, raw_rate).find()
     utterances = [found.get(name) or name for name in comparison.system.names]
-    findings = _analyse(comparison, dictionary, utterances, speakers, hypothesis)
+    try:
+        findings = _analyse(comparison, source, utterances, speakers)
+    except RescoreError as error:
+        raise error.within(dictionary or hypothesis) from None
     cutter = _ClipCutter(found, Path(audio or ""))
     for path, ending in files:
         if ending == _PAGE:
@@ -101,22 +107,21 @@ def _report_files(output: PathLike) -> list[tuple[PathLike, str]]:
 
 def _analyse(
     comparison: Comparison,
-    dictionary: PathLike | None,
+    dictionary: DictionarySource | None,
     utterances: Sequence[Utterance | str],
     speakers: PathLike | None,
-    hypothesis: PathLike,
 ) -> Findings:
     scores = [score for score in (comparison.system, comparison.baseline) if score]
     words = {label for score in scores for label in score.alignment.labels}
-    known = None if dictionary is None else read_dictionary(dictionary, words)
+    known = None if dictionary is None else dictionary(words)
     if words and known is not None and not known:
         problem = (
             "has none of the transcripts' words; give their dictionary, or --phones for phones"
         )
-        raise RescoreError(problem, dictionary)
+        raise RescoreError(problem)
     if (count := len(words if known is None else known.phones)) > MAX_PHONES:
         problem = f"has {count:,} phones, and the limit is {MAX_PHONES}; are they words?"
-        raise RescoreError(problem, dictionary or hypothesis)
+        raise RescoreError(problem)
     system, *baseline = (Analysis(score, align_phones(score.alignment, known)) for score in scores)
     remarks = summary.remarks(comparison)
     if unknown := sorted({word for each in (system, *baseline) for word in each.phones.unknown}):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
@@ -10,8 +10,11 @@ from typing import ClassVar
 import numpy as np
 
 from rescorer.core.arrays import Ints
+from rescorer.core.dictionary import Dictionary
 from rescorer.core.errors import RescoreError
-from rescorer.core.words import Word
+from rescorer.core.prose import is_prose, without_punctuation
+from rescorer.core.words import Transcripts, Word, fold, vocabulary_of
+from rescorer.formats.dictionary import read_dictionary
 from rescorer.formats.files import PathLike
 from rescorer.formats.names import LATTICE_ENDINGS
 from rescorer.formats.slf import strings
@@ -20,9 +23,10 @@ from rescorer.lattice.columns import OLD_ACOUSTIC, columns_of
 from rescorer.lattice.consensus import ConfusionNetwork, best_words, confusion_network
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.nbest import nbest
-from rescorer.lattice.oracle import oracle
+from rescorer.lattice.oracle import closest_path
 from rescorer.lattice.paths import best_path, path_words, prune
-lazy from rescorer.evaluation.alignment import Vocabulary
+lazy from rescorer.evaluation.alignment import Rules, Vocabulary
+lazy from rescorer.evaluation.labels import spelling_of
 lazy from rescorer.report.drawing import draw_lattice
 
 _TABLE_ENDINGS = (".tsv", ".txt")
@@ -59,8 +63,12 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Operation:
-    """By default, pass the lattice on: writing it is what computes its posteriors."""
+    """By default, pass the lattice on: writing it is what computes its posteriors.
 
+    `output_symbols` is a dictionary file, which says what is printed for the lattices' words.
+    """
+
+    output_symbols: PathLike | None = field(default=None, kw_only=True)
     endings: ClassVar[tuple[str, ...]] = LATTICE_ENDINGS
     heading: ClassVar[str] = ""
     concatenates: ClassVar[bool] = True
@@ -69,7 +77,7 @@ class Operation:
     @property
     def inputs(self) -> tuple[PathLike, ...]:
         """The files that the operation reads, besides lattices."""
-        return ()
+        return () if self.output_symbols is None else (self.output_symbols,)
 
     def utterances(self, files: dict[str, Path]) -> list[Utterance]:
         """Give each lattice file whatever audio it needs."""
@@ -77,10 +85,18 @@ class Operation:
 
     def prepare(self) -> None:
         """Load what all lattices need. Called once a process, or before workers fork."""
+        self._dictionary  # noqa: B018
+
+    @cached_property
+    def _dictionary(self) -> Dictionary:
+        return Dictionary() if self.output_symbols is None else read_dictionary(self.output_symbols)
 
     def restore(self, lattice: Lattice) -> Lattice:
         """Change a lattice as read, before any other LM or scales apply."""
-        return lattice
+        if not self._dictionary:
+            return lattice
+        outputs = ((word, self._dictionary.output(word)) for word in lattice.vocabulary)
+        return replace(lattice, outputs={word: out for word, out in outputs if out is not None})
 
     def fallback(self, lattice: Lattice) -> Sequence[Word] | None:
         """The words that the one-best keeps of a lattice on which the operation has failed."""
@@ -173,9 +189,12 @@ class Draw(Operation):
 
 @dataclass(frozen=True)
 class Oracle(Operation):
-    """The path closest to the reference. Counts "errors" and "words"."""
+    """The path closest to the reference. Counts "errors" and "words".
 
-    references: Mapping[str, Sequence[Word]]
+    `references` are labels as they are written. Their conventions are those of the whole file.
+    """
+
+    references: Transcripts
     reference_path: PathLike
     equivalents: tuple[tuple[str, str], ...] = ()
     endings = _TABLE_ENDINGS
@@ -184,11 +203,17 @@ class Oracle(Operation):
 
     @property
     def inputs(self) -> tuple[PathLike, ...]:
-        return (self.reference_path,)
+        return (self.reference_path, *super().inputs)
 
     @cached_property
     def _codes(self) -> Mapping[str, int]:
-        return Vocabulary(self.equivalents)
+        known = {entry.word for entry in self._dictionary.entries()}
+        spelling = spelling_of([vocabulary_of(self.references), known], self._dictionary)
+        return Vocabulary(Rules(self.equivalents, spelling=spelling))
+
+    @cached_property
+    def _is_prose(self) -> bool:
+        return is_prose(self.references, vocabulary_of(self.references))
 
     def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
         if lattice.name not in self.references:
@@ -198,10 +223,15 @@ class Oracle(Operation):
         def key(word: str) -> str:
             return "" if (code := self._codes[word]) < 0 else str(code)
 
-        reference = [word.text for word in self.references[lattice.name] if key(word.text)]
-        path, errors = oracle(lattice, reference, key)
-        row = _row(lattice.name, errors, len(reference), _text(lattice, path))
-        return Outcome(row, path_words(lattice, path), {"errors": errors, "words": len(reference)})
+        typed, known = {"": self.references[lattice.name]}, set(map(fold, lattice.printed))
+
+        def is_word(word: str) -> bool:
+            return fold(word) in known or word in self._dictionary
+
+        spoken = without_punctuation(typed, vocabulary_of(typed), is_word, self._is_prose)[""]
+        path, errors, length = closest_path(lattice, [word.text for word in spoken], key)
+        row = _row(lattice.name, errors, length, _text(lattice, path))
+        return Outcome(row, path_words(lattice, path), {"errors": errors, "words": length})
 
 
 def _text(lattice: Lattice, path: Ints) -> str:

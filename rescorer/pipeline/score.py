@@ -1,13 +1,20 @@
 """Scoring files of transcripts."""
 
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rescorer.core.dictionary import DictionarySource
 from rescorer.core.errors import RescoreError
-from rescorer.core.phones import base_phone, is_silence
-from rescorer.core.words import Word, is_marker
+from rescorer.core.spelling import LITERAL
+from rescorer.core.words import Transcripts
 from rescorer.evaluation.alignment import DEFAULT_RULES, Rules
+from rescorer.evaluation.labels import speech_phones, spoken_words
 from rescorer.evaluation.scoring import Comparison, score
-from rescorer.formats.files import PathLike
+from rescorer.formats.dictionary import open_dictionary
+from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.labels import Level
-from rescorer.formats.transcripts import Transcripts, read_transcripts
+from rescorer.formats.transcripts import UnnamedError, read_labels
 
 
 def score_files(
@@ -17,20 +24,48 @@ def score_files(
     *,
     rules: Rules = DEFAULT_RULES,
     level: Level = "word",
+    dictionary: DictionarySource | PathLike | None = None,
+    literal: bool = False,
     skip_missing: bool = False,
 ) -> Comparison:
     """Score hypotheses, and a baseline's, against references of the same names.
 
     A reference without a hypothesis counts as deleted, unless `skip_missing` is set and neither
-    system has one. Phones are compared without context, stress and silence.
+    system has one. Words are compared without punctuation, by the conventions that the files and
+    the `dictionary` show, and phones without context, stress and silence. With `literal`, every
+    label counts as it is written.
     """
-    systems = [(hypothesis, read_transcripts(hypothesis, level=level, recognised=True))]
-    names = systems[0][1].keys()
-    if baseline is not None:
-        systems.append((baseline, read_transcripts(baseline, names, level=level, recognised=True)))
-    hypothesised = dict.fromkeys(name for _, system in systems for name in system)
-    references = read_transcripts(reference, hypothesised, level=level)
-    for path, system in systems:
+    paths = [hypothesis] if baseline is None else [hypothesis, baseline]
+    references, systems = _read(reference, paths, level)
+    if skip_missing:
+        references = {n: words for n, words in references.items() if any(n in s for s in systems)}
+    spelling = LITERAL
+    if level == "word" and not literal:
+        if isinstance(dictionary, str | os.PathLike):
+            dictionary = open_dictionary(dictionary)
+        (references, *systems), spelling = spoken_words(references, systems, dictionary)
+    elif not literal:
+        (references, *systems), rules = speech_phones([references, *systems], rules)
+    rules = replace(rules, spelling=rules.spelling or spelling)
+    return Comparison(*(score(references, system, rules) for system in systems))
+
+
+def _read(
+    reference: PathLike, paths: Sequence[PathLike], level: Level
+) -> tuple[Transcripts, list[Transcripts]]:
+    """The first system's names are those at hand, unless it takes the references to tell them."""
+    references = None
+    try:
+        systems = [read_labels(paths[0], level=level, recognised=True)]
+    except UnnamedError:
+        if os.fspath(paths[0]) == STANDARD_STREAM:
+            raise
+        references = read_labels(reference, level=level)
+        systems = [read_labels(paths[0], references, level=level, recognised=True)]
+    systems += [read_labels(path, systems[0], level=level, recognised=True) for path in paths[1:]]
+    names = dict.fromkeys(name for system in systems for name in system)
+    references = references or read_labels(reference, names, level=level)
+    for path, system in zip(paths, systems, strict=True):
         if system.keys().isdisjoint(references):
             raise RescoreError(
                 f"has no utterance in common with {reference}: names such as"
@@ -38,19 +73,4 @@ def score_files(
                 " rename one",
                 path,
             )
-    if skip_missing:
-        references = {name: words for name, words in references.items() if name in hypothesised}
-    sets = [references, *(system for _, system in systems)]
-    references, *recognised = map(_speech_phones, sets) if level == "phone" else sets
-    return Comparison(*(score(references, system, rules) for system in recognised))
-
-
-def _speech_phones(transcripts: Transcripts) -> Transcripts:
-    return {
-        name: [
-            Word(base_phone(label.text), label.start, label.end, label.confidence)
-            for label in labels
-            if not is_silence(label.text) and not is_marker(label.text)
-        ]
-        for name, labels in transcripts.items()
-    }
+    return references, systems

@@ -7,7 +7,7 @@ import numpy as np
 
 from rescorer.alignment.training_set import Example, TrainingSet
 from rescorer.core.errors import RescoreError
-from rescorer.core.phones import base_phone
+from rescorer.core.phone_sets import PhoneSet
 from rescorer.core.threads import map_threads
 from rescorer.core.words import Word
 from rescorer.evaluation.confusions import Confusions, Pair, phone_confusions
@@ -28,7 +28,7 @@ def recognizer_pairs(
     if references.keys().isdisjoint(hypotheses):
         raise RescoreError("no lattice has a reference; add their transcripts to --ref")
     spoken = {word.text for words in hypotheses.values() for word in words}
-    are_phones = all(base_phone(label) in dictionary.phones for label in spoken)
+    are_phones = all(map(PhoneSet(dictionary.phones).find_unit, spoken))
     if are_phones and not all(label in dictionary for label in spoken):
         raise RescoreError(
             "holds phones, and the references hold words; "

@@ -7,12 +7,14 @@ import numpy as np
 
 from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
-from rescorer.evaluation.alignment import GAP, Rules, Vocabulary
+from rescorer.core.words import is_marker
+from rescorer.evaluation.alignment import GAP, Rules, Vocabulary, align
 from rescorer.features.frames import to_seconds
 from rescorer.features.recording import Recording
 from rescorer.hmm.forced import Transcript
 from rescorer.lattice.columns import columns_of
-from rescorer.lattice.graph import Lattice
+from rescorer.lattice.graph import NULL, Lattice
+from rescorer.lattice.paths import best_path, path_words
 from rescorer.rescoring.second_pass import SecondPass
 from rescorer.rescoring.weights import ColumnWeights
 from rescorer.tuning.risk import arc_errors
@@ -37,20 +39,33 @@ class Trial:
         reference: Sequence[str],
         rules: Rules,
     ) -> Trial:
-        codes, pins = Vocabulary(rules.equivalences), _middles(second_pass, recording, reference)
-        right = np.array([codes[word] for word in reference], np.int64)
-        words = np.array([codes[word] for word in lattice.vocabulary], np.int64)[lattice.word]
+        """`lattice` is scored. Of the reference's alternatives, the first pass picks the spoken."""
+        outputs, codes = second_pass.lexicon.outputs(reference), Vocabulary(rules)
+        printed = [outputs.get(word, word) or NULL for word in reference]
+        first_pass = [word.text for word in path_words(lattice, best_path(lattice))]
+        wordings = align([printed], [first_pass], rules).wordings
+        places = wordings[0][0] if wordings else range(len(reference))
+        places = [
+            place
+            for place in places
+            if reference[place] in outputs or not is_marker(reference[place])
+        ]
+        pins = _middles(second_pass, lattice, recording, [reference[place] for place in places])
+        right = np.array([codes[printed[place]] for place in places], np.int64)
+        words = np.array([codes[word or NULL] for word in lattice.printed], np.int64)[lattice.word]
         errors = arc_errors(lattice, words, pins[right != GAP], right[right != GAP])
-        return cls(lattice, columns_of(lattice), errors, reference, recording.noise.snr_db)
+        return cls(lattice, columns_of(lattice), errors, printed, recording.noise.snr_db)
 
     def scores(self, weights: ColumnWeights) -> Floats:
         return weights.at(self.snr_db).combine(self.columns)
 
 
-def _middles(second_pass: SecondPass, recording: Recording, words: Sequence[str]) -> Floats:
+def _middles(
+    second_pass: SecondPass, lattice: Lattice, recording: Recording, words: Sequence[str]
+) -> Floats:
     """When each word is half spoken, by forced alignment; never on a frame boundary."""
     model = second_pass.model
-    transcript = Transcript.of(second_pass.lexicon.pronounce_labels(words))
+    transcript = Transcript.of(second_pass.lexicon.pronounce_labels(words, lattice))
     alignment = model.aligner(recording, ()).align(transcript, recording, model.phone_models.stay)
     if alignment is None:
         raise RescoreError("its reference does not fit its audio; check the transcript")

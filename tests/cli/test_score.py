@@ -113,3 +113,20 @@ def test_scoring_loads_no_heavy_library(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, input="A (u)", capture_output=True, text=True)
     assert "H=1" in done.stdout
     assert not {"numba", "scipy", "soundfile", "jinja2"} & set(done.stderr.split())
+
+
+def test_one_utterance_is_too_little_evidence(score):
+    result = score(ref="go home (u)", hyp="go home (u)", baseline="go Rome (u)")
+    assert "-50.00 to -50.00: too little evidence to tell\n" in result.stdout
+
+
+def test_literal_and_dict(score):
+    files = {"ref": "Go sil (u)", "hyp": "go (u)"}
+    assert "[H=1, D=0, S=0" in score(**files).stdout
+    assert "[H=0, D=1, S=1" in score("--literal", **files).stdout
+    assert "[H=1, D=1, S=0" in score(**files, dict="sil s i l").stdout
+
+
+def test_the_references_names_tell_kaldi_text_from_plain_sentences(score):
+    assert "[H=2, D=0, S=0" in score(ref="go home (alice)", hyp="alice go home").stdout
+    assert "plain sentences" in score(ref="open the door", hyp="open the door").stderr

@@ -4,13 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rescorer.core.dictionary import Entry
 from rescorer.core.errors import RescoreError
-from rescorer.core.phones import base_phone, is_silence, is_vowel, phonetic_order
 from rescorer.core.words import without_variant
 from rescorer.formats.dictionary import (
-    Entry,
+    StoredDictionary,
     english_dictionary,
     format_dictionary,
+    lines_by_word,
     parse_dictionary,
     pocketsphinx_file,
     read_dictionary,
@@ -97,7 +98,8 @@ def test_any_text_is_refused_or_survives_being_written(text):
         dictionary = parse_dictionary(text)
     except RescoreError:
         return
-    assert parse_dictionary(format_dictionary(dictionary)).entries() == dictionary.entries()
+    again = parse_dictionary(format_dictionary(dictionary), phones=dictionary.phones)
+    assert again.entries() == dictionary.entries()
 
 
 def test_english_look_up_equals_reading_the_whole_file():
@@ -114,18 +116,66 @@ def test_english_look_up_equals_reading_the_whole_file():
 
 
 @pytest.mark.parametrize(
-    ("label", "phone"),
+    ("text", "phones"),
     [
-        *[("AH0", "ah"), ("k-ae+t", "ae"), ("ae+n", "ae"), ("n-d", "d"), ("EY1_B", "ey")],
-        *[("ax-h", "ax-h"), ("t-ax-h+k", "ax-h"), ("+NSN+", "+nsn+"), ("2", "2"), ("h#", "h#")],
+        ("x 1 r m a k\ny k 1 z\n", ("1", "r", "m", "a", "k")),
+        ("x 1 r\ny k a\n", ("1", "r")),
+        ("x 1.0 1 r\ny 0.5 k\n", ("1", "r")),
+        ("x 1 1 r\ny 1 k\n<s> sil\n", ("1", "r")),
+        ("x 1.0 0.3 1.2 0.9 1 r\n", ("1", "r")),
+        ("x 0 1 2: 9\ny a\n", ("0", "1", "2:", "9")),
+        ("x 1 r\ny 0.5 k\nz a\n", ("r",)),
     ],
 )
-def test_base_phone(label, phone):
-    assert base_phone(label) == phone
+def test_a_leading_digit_is_a_phone_or_a_probability_by_the_whole_file(text, phones):
+    assert parse_dictionary(text)["x"] == parse_dictionary(text, words=["x"])["x"] == (phones,)
 
 
-def test_phone_classes():
-    assert all(map(is_silence, ["SIL", "sp", "SPN_S", "+SPN+", "h#", "pau"]))
-    assert not any(map(is_silence, ["s", "q", "tcl"]))
-    assert [is_vowel(phone) for phone in ("ER0", "r", "x")] == [True, False, False]
-    assert sorted(["x", "b", "sil", "m", "aa"], key=phonetic_order) == ["aa", "m", "b", "sil", "x"]
+def test_some_words_keep_the_conventions_of_the_whole_file():
+    part = parse_dictionary("猫 m ao1\n马 m a3\n好 h ao3\n", words=["猫"])
+    assert part["猫"] == (("m", "ao1"),)
+
+
+def test_a_few_lines_take_the_conventions_of_a_model():
+    assert parse_dictionary("猫 m ao1", phones=["m", "ao1", "ao3"])["猫"] == (("m", "ao1"),)
+    assert parse_dictionary("ship S I p", phones=["s", "i", "p"])["ship"] == (("s", "i", "p"),)
+
+
+def test_cmudicts_words_of_signs():
+    text = (
+        ';;; # CMUdict\n!EXCLAMATION-POINT  P OY2\n"QUOTE  K W OW1 T\n#SHARP-SIGN  SH AA1 R P\n'
+        "# a remark\n#another remark\n(PAREN  P ER0\n;SEMI-COLON  S EH1\n;SEMI-COLON(1)  S IH0\n"
+        "A  AH0\nA.  EY1\n{BRACE  B R EY1 S\n"
+    )
+    signs = '!exclamation-point "quote #sharp-sign (paren ;semi-colon a a. {brace'
+    assert list(parse_dictionary(text)) == signs.split()
+    assert list(parse_dictionary("#YES Y EH S\n#SHARP-SIGN SH AA R P\n")) == ["#sharp-sign"]
+
+
+def test_a_word_finds_its_own_spelling_first():
+    german = parse_dictionary("Maße m a: s @\nMasse m a s @\nStraße S t r a: s @\nweg v E k")
+    assert german["maße"] == (("m", "a:", "s", "@"),)
+    assert len(german["MASSE"]) == 2
+    assert ("STRASSE" in german, "Strasse" in german, "Weg" in german) == (True, False, True)
+    arabic = parse_dictionary("Sbr S b r\nsbr s b r\nktAb k t a: b\n")
+    assert [arabic[word][0][0] for word in ("Sbr", "sbr")] == ["S", "s"]
+    assert "ktab" not in arabic
+
+
+def test_a_stored_dictionary_is_the_same_in_every_part():
+    whole = parse_dictionary("Sbr S b r\nsbr s b r\nktAb k t ao1 b\nHr 1 r\nAltAlb a3 t_S a-i\n")
+    stored = StoredDictionary(lines_by_word(whole), whole.phones)
+    assert {word: stored.look_up([word])[word] for word in whole} == dict(whole)
+    assert "hr" not in stored.look_up(["hr"])
+
+
+def test_outputs():
+    dictionary = parse_dictionary("PAUSA [] sil\nEHM [] e m\nNIL []\nsil s i l\nsp sp\nUNO [1] u")
+    words = ["PAUSA", "EHM", "NIL", "sil", "sp", "UNO", "other", "<s>"]
+    assert list(map(dictionary.output, words)) == ["", "", "", "sil", "", "1", None, None]
+    assert [word for word in words if not dictionary.is_marker(word)] == ["sil", "UNO", "other"]
+
+
+def test_the_name_sil_in_a_general_english_dictionary_makes_no_silence_a_word():
+    assert english_dictionary(["sil"]).is_marker("sil")
+    assert read_dictionary(pocketsphinx_file("cmudict-en-us.dict"), ["sil"]).is_marker("sil")

@@ -173,7 +173,10 @@ def test_trees(tmp_path):
         ("x.trn", "", "x.trn: holds no transcripts"),
         ("x.trn", "A (u)\nB\n", r"x.trn:2: the line does not end with \(name\)"),
         ("x.trn", "A (u)\nB (u)\n", "x.trn:2: the utterance u has another transcript at line 1"),
-        ("x.trn", "{ A / B } (u)\n", "x.trn:1: alternatives"),
+        ("x.trn", "{ A / B (u)\n", "x.trn:1: a { opens alternatives"),
+        ("x.ctm", "u 1 * * <ALT_BEGIN>\nu 1 0.0 0.1 A\n", "x.ctm:2: the alternatives have no"),
+        ("x.ctm", "u 1 * * <ALT>\n", "x.ctm:1: <ALT> follows no"),
+        ("x.ctm", "u 1 * * A\n", "x.ctm:1: expected NAME CHANNEL"),
         ("x.trn", "A (u)".encode("utf-16-le"), "UTF-16"),
         ("x.stm", "u 1 s 0.0 1.0 A\n", "STM is not read"),
         ("x.txt", "u 1 s 0.0 1.0 A\n", "STM is not read"),
@@ -193,6 +196,62 @@ def test_trees(tmp_path):
 def test_what_cannot_be_right_is_refused(read, file, text, message):
     with pytest.raises(RescoreError, match=message):
         read(text, file=file)
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("open the door\nclose the window\n", "plain sentences"),
+        ("I am here.\nA dog barks.\nIt's 5 now\n", "plain sentences"),
+        ("a b c\nb c a\n", "plain sentences"),
+        ("今天 天气 很 好\nनमस्ते दुनिया\n", "plain sentences"),
+        ("client_id\tpath\tsentence\nx1\ta.mp3\tGo home\n", "TSV"),
+        ("id\ttext\nu1\tgo home\n", "TSV"),
+        ("u1\tann\tgo home\nu2\tbob\tstop\n", "TSV"),
+        ("go home\tu1\n", "TSV"),
+        ("u1,go home\nu2,stop\n", "CSV"),
+        ("file name; transcript\nu1; go\n", "CSV"),
+        ("LJ001-0001|Go home|go home\n", "CSV"),
+        ('{"id": "u1", "text": "go (now)"}\n{"id": "u2", "text": "stop"}\n', "JSON lines"),
+        ('[\n  {\n    "id": "u1"\n  }\n]\n', "JSON is"),
+        ('File type = "ooTextFile"\nObject class = "TextGrid"\n\nxmin = 0\n', "TextGrid"),
+        ("1\n00:00:01,000 --> 00:00:02,000\nGo home\n", "SubRip"),
+        ("WEBVTT\n\n00:01.000 --> 00:02.000\nGo\n", "WebVTT"),
+        ('<?xml version="1.0"?>\n<Trans>\n', "XML"),
+        ("SPEAKER u 1 0.0 1.0 <NA> <NA> ann <NA>\n", "RTTM"),
+    ],
+)
+def test_other_formats_are_refused_by_their_name(read, text, name):
+    with pytest.raises(RescoreError, match=f"in.txt: .*{name}"):
+        read(text)
+
+
+def test_names_that_look_like_words_are_told_by_other_signs(read):
+    expected = {"alice": ["go", "home"], "bob": ["stop"]}
+    assert texts(read("alice go home\nbob stop\n", ["alice"])) == expected
+    assert texts(read("alice go home\nbob stop\n", file="text")) == expected
+    assert texts(read("alice\tgo home\nbob\tstop\n")) == expected
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["5 6 7 8", "5 6 7", "9 8", "0 0 7", "412 268 3000", "5 APPLES", "10 20 MAIN", "8 7 6 5 4 3"],
+)
+def test_an_entry_of_numerals_is_a_sentence(read, line):
+    assert texts(read(mlf(line))) == {"u0": line.split()}
+    assert texts(read(f"{line}\n", file="u.lab")) == {"u": line.split()}
+
+
+def test_a_timed_numeral_is_one_word(read):
+    assert read(mlf("0 2500000 7 -8")) == {"u0": [Word("7", 0, 0.25)]}
+
+
+def test_where_one_wording_is_needed_it_is_the_first(read):
+    assert texts(read("a {b c/d} { @ / e } {{f/g}/h} (u)")) == {"u": ["a", "b", "c", "f"]}
+
+
+def test_braces_without_a_slash_are_letters(read):
+    assert texts(read("{lY qA}l k { t (u)")) == {"u": ["{lY", "qA}l", "k", "{", "t"]}
 
 
 def test_the_corpora_agree_across_their_formats(shared):

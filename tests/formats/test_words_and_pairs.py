@@ -8,7 +8,7 @@ from rescorer.formats.pairs import read_pairs, write_pairs
 
 def test_words_compare_without_case_composition_or_variant():
     assert fold("CAFE\u0301(12)") == fold("café")
-    assert fold("STRASSE") == fold("straße")
+    assert fold("STRAẞE") == fold("straße") != fold("strasse")
     assert [fold(word) for word in ("(2)", "F(X)")] == ["(2)", "f(x)"]
 
 
@@ -28,6 +28,12 @@ def test_pairs_come_back(tmp_path):
 def test_pairs_as_people_type_them(tmp_path):
     (tmp_path / "pairs").write_text("\ufeffF\tS # hiss\r\n\r\nAH0, IH1, 4\r\ns f")
     assert read_pairs(tmp_path / "pairs") == [Pair("f", "s"), Pair("ah", "ih", 4)]
+
+
+def test_pairs_take_the_names_of_their_phone_set(tmp_path):
+    (tmp_path / "pairs").write_text("s S\nao1 ao2\n")
+    phones = {"s", "S", "ao1", "ao2", "ao3"}
+    assert read_pairs(tmp_path / "pairs", phones) == [Pair("s", "S"), Pair("ao1", "ao2")]
 
 
 @pytest.mark.parametrize(
