@@ -47,7 +47,8 @@ class ArcPronunciations:
 
     @classmethod
     def of(cls, lattice: Lattice, lexicon: Lexicon, aligner: Aligner) -> ArcPronunciations:
-        words = [((),) if w == PAUSE else w for w in lexicon.pronounce_labels(lattice.vocabulary)]
+        pronounced = lexicon.pronounce_labels(lattice.vocabulary, lattice)
+        words = [((),) if word == PAUSE else word for word in pronounced]
         listed = [phones for word in words for phones in word]
         firsts = offsets_of([*map(len, words)])
         given, marks = _recognizers_phones(lattice, lexicon)

@@ -1,5 +1,6 @@
 """`rescore lattice`: the everyday tools for lattices, which need no audio and no model."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import click
 
 from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
-lazy from rescorer.formats.transcripts import read_transcripts
+lazy from rescorer.formats.transcripts import read_labels
 lazy from rescorer.formats.utterances import find_lattices
 lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting, process_lattices
 lazy from rescorer.pipeline.operations import Best, Draw, Info, Mbr, NBest, Operation, Oracle, Prune
@@ -46,6 +47,7 @@ def _subcommand(out: str) -> options.Decorator:
             help="Divide path scores by this for posteriors. "
             "[default: the header's amscale, else the LM scale]",
         ),
+        options.dictionary(help="A dictionary, for its output symbols and to make sil a word."),
         batch_options,
     )
 
@@ -66,6 +68,7 @@ def _run(
         out = _STDOUT
     if out == str(one_best) == _STDOUT:
         raise click.UsageError("--out and --one-best cannot both be standard output.")
+    operation = replace(operation, output_symbols=settings.pop("dictionary"))
     weighting, source = options.take(Weighting, settings), settings.pop("lattice")
     summary = process_lattices(
         operation, source, weighting=weighting, out=out, one_best=one_best, **settings
@@ -153,7 +156,7 @@ def oracle(reference: Path, equivalents: tuple[tuple[str, str], ...], **shared: 
         rescore lattice oracle --lattice lattices/ --ref test.trn -e O OH
     """
     names = list(find_lattices(shared["lattice"], shared["script"]))
-    _run(Oracle(read_transcripts(reference, names), reference, equivalents), **shared)
+    _run(Oracle(read_labels(reference, names), reference, equivalents), **shared)
 
 
 @_subcommand("Write the table here. [default: standard output]")

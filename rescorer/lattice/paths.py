@@ -1,7 +1,10 @@
 """Best path, posteriors and pruning.
 
 Each function takes `scores`, (arcs,) natural logs that add up along a path, and by default uses
-the lattice's own. A path is the indices of its arcs, in order. Of equal paths the earlier arcs win.
+the lattice's own. A path is the indices of its arcs, in order.
+
+Of equal paths, such as those of homophones, the later arcs win. That is the choice that HVite,
+PocketSphinx and Kaldi make in the lattices that they write.
 """
 
 import math
@@ -121,7 +124,7 @@ def _viterbi(source: Ints, target: Ints, scores: Floats, n_nodes: int) -> tuple[
     previous = 0
     for arc in range(len(source)):
         node, score = target[arc], best[source[arc]] + scores[arc]
-        if node != previous or score > best[node]:
+        if node != previous or score >= best[node]:
             best[node], entering[node] = score, arc
         previous = node
     return best, entering

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
 from rescorer.core.phones import is_silence
+from rescorer.core.words import is_marker
 from rescorer.decoding.engine import Engine
 from rescorer.decoding.networks import Language
 from rescorer.formats.dictionary import (
@@ -130,8 +131,9 @@ def _pocketsphinx(settings: FirstPass) -> Engine:
 def _builtin(settings: FirstPass) -> Engine:
     model = load_model(settings.model, settings.encoder)
     streams, aligner = streams_of(model, settings.encoder), model.aligner(None, model.scorers)
-    defaults = HYBRID if isinstance(aligner, AligningScorer) else GMM
-    given = read_dictionary(settings.dictionary) if settings.dictionary else model.dictionary
+    defaults, given = HYBRID if isinstance(aligner, AligningScorer) else GMM, model.dictionary
+    if settings.dictionary:
+        given = read_dictionary(settings.dictionary, phones=model.phone_models.phones)
     if settings.loop == "phone":
         phones = [phone for phone in model.phone_models.phones if not is_silence(phone)]
         dictionary = Dictionary(Entry(phone, (phone,)) for phone in phones)
@@ -153,11 +155,13 @@ def _builtin(settings: FirstPass) -> Engine:
         model.phone_models, network, dictionary, settings.scales(default), beams, aligner.columns
     )
     lm = read_lm(settings.lm) if settings.lm else None
+    spoken = {w: w for w in network.vocabulary if is_marker(w) and not dictionary.is_marker(w)}
 
     def decode(samples: Floats, name: str) -> Lattice | None:
         recording = Recording.of(samples, model.front_end, streams)
         scores = model.aligner(recording, model.scorers).frame_scores(recording)
         lattice = recognizer.decode(scores, name)
+        lattice = lattice and replace(lattice, outputs=spoken)
         return apply_lm(lattice, lm) if lattice and lm and lm.order > 2 else lattice
 
     return Engine(model.front_end.rate, model.lowest_rate, recognizer.scales, decode)

@@ -14,7 +14,7 @@ from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
 from rescorer.core.phones import phone_class
 from rescorer.core.threads import repeatable
-from rescorer.core.words import Word, fold
+from rescorer.core.words import Word
 from rescorer.features.channels import candidates
 from rescorer.features.recording import Recording
 from rescorer.formats.audio import Audio, read_channels
@@ -167,13 +167,14 @@ class _Rescore(Operation):
         return before_rescoring(lattice)
 
     def fallback(self, lattice: Lattice) -> list[Word]:
+        lattice = self._rescorer.second_pass.lexicon.with_outputs(lattice)
         return path_words(lattice, best_path(lattice))
 
     def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
         audio = self.audio.for_lattice(lattice.name, wanted.utterance, wanted.alone).audio
         before, rescored = self.fallback(lattice), self._rescorer.rescore(lattice, audio)
         after = self._rescorer.words(rescored.lattice, mbr=self.mbr, confident=wanted.confidences)
-        changed = [fold(word.text) for word in before] != [fold(word.text) for word in after]
+        changed = [word.text for word in before] != [word.text for word in after]
         counts = {
             RESCORED: 1,
             CHANGED: int(changed),
@@ -197,7 +198,7 @@ def _lexicon(model: Model, dictionary: PathLike | None) -> Lexicon:
 
 
 def _fitting_dictionary(path: PathLike, phones: Sequence[str]) -> DictionarySource:
-    dictionary = read_dictionary(path)
+    dictionary = read_dictionary(path, phones=phones)
     foreign = sorted(dictionary.phones.difference(phones))
     if len(dictionary.phones) - len(foreign) < 0.7 * min(len(dictionary.phones), len(phones) - 1):
         raise RescoreError(

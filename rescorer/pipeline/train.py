@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 from rescorer.core.errors import RescoreError
 from rescorer.core.threads import repeatable
-from rescorer.core.words import Word
+from rescorer.core.words import Word, vocabulary_of
 from rescorer.evaluation.confusions import Pair
 from rescorer.features.encoded import EncoderId
 from rescorer.features.frames import to_seconds
-from rescorer.formats.dictionary import ENGLISH, read_dictionary
+from rescorer.formats.dictionary import ENGLISH, open_dictionary, read_dictionary
 from rescorer.formats.files import PathLike
 from rescorer.formats.lattices import named_lattices
 from rescorer.formats.noises import read_noise
 from rescorer.formats.pairs import read_pairs
 from rescorer.formats.speakers import find_speakers
-from rescorer.formats.transcripts import read_transcripts
+from rescorer.formats.transcripts import read_references
 from rescorer.formats.utterances import AudioSource, find_lattices
 from rescorer.lattice.columns import before_rescoring
 from rescorer.lattice.paths import best_path, path_words
@@ -76,15 +76,15 @@ def train(
     for name in names:
         scorer_class(name)  # An unknown one is refused before any work.
     found = AudioSource(audio, script, raw_rate).find()
-    references = read_transcripts(reference, names=found)
+    look_up = open_dictionary(dictionary)
+    references = read_references(reference, found, look_up)
     utterances = [found[name] for name in sorted(found.keys() & references.keys())]
     if not utterances:
         raise RescoreError(
             f"names none of the audio, such as {next(iter(found))}; check the utterances' names",
             reference,
         )
-    spoken = {word.text for words in references.values() for word in words}
-    lexicon = read_dictionary(dictionary, spoken if os.fspath(dictionary) == ENGLISH else None)
+    lexicon = look_up(vocabulary_of(references) if os.fspath(dictionary) == ENGLISH else None)
     chosen = read_pairs(pairs, lexicon.phones) if pairs is not None else []
     if lattices is not None and pairs is None:
         chosen = _lattices_pairs(lattices, references, dictionary)

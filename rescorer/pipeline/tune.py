@@ -7,11 +7,12 @@ from pathlib import Path
 from rescorer.core.errors import RescoreError
 from rescorer.core.threads import repeatable
 from rescorer.evaluation.alignment import Rules
+from rescorer.evaluation.labels import spoken_references
 from rescorer.formats.files import PathLike
 from rescorer.formats.lattices import named_lattices
 from rescorer.formats.lm.reader import read_lm
 from rescorer.formats.speakers import find_speakers
-from rescorer.formats.transcripts import read_transcripts
+from rescorer.formats.transcripts import read_labels
 from rescorer.formats.utterances import AudioSource, Utterance, find_lattices
 from rescorer.lattice.columns import before_rescoring
 from rescorer.lattice.graph import Lattice
@@ -49,7 +50,6 @@ def tune(
     """
     model = model if isinstance(model, Model) else load_model(model, encoder)
     rescorer = Rescorer(replace(model, tuned_with=TunedWith()), dictionary, encoder)
-    rules = Rules(tuple(equivalents))
     trained = rescorer.model.scorers
     if absent := [name for name in scorers or () if name not in trained]:
         raise RescoreError(f"the model has no {absent[0]} scorer; choose from {', '.join(trained)}")
@@ -61,7 +61,12 @@ def tune(
     announce("lattices")
     source = AudioSource(audio, None, raw_rate)
     found, skipped = _read(find_lattices(lattices, script), source, weighting.lm is None)
-    references = read_transcripts(reference, names=found)
+    lexicon = rescorer.second_pass.lexicon
+    labels = list({word for lattice, _ in found.values() for word in lattice.vocabulary})
+    references, spelling = spoken_references(
+        read_labels(reference, found), labels, lexicon.dictionary
+    )
+    rules = Rules(tuple(equivalents), spelling=spelling)
     trials, used = [], []
     for name in list(found):
         lattice, utterance = found.pop(name)

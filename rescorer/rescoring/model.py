@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rescorer.alignment.aligner import Aligner, MonophoneAligner
-from rescorer.core.words import fold
 from rescorer.features.cepstra import RATES, FrontEnd
 from rescorer.features.encoded import EncoderFrontEnd
 from rescorer.features.recording import Recording
-from rescorer.formats.dictionary import Dictionary, format_dictionary, parse_dictionary
+from rescorer.formats.dictionary import Dictionary, StoredDictionary
 from rescorer.hmm.models import PhoneModels
 from rescorer.rescoring.weights import ColumnWeights
 from rescorer.scorers.base import Scorer
@@ -86,13 +85,11 @@ class Model:
 
     def look_up(self, words: Iterable[str]) -> Dictionary:
         """The part of the dictionary that has these words."""
-        keys = dict.fromkeys(map(fold, words))
-        return parse_dictionary("".join(self.entries.get(key, "") for key in keys))
+        return self._stored.look_up(words)
 
-
-def entries_of(dictionary: Dictionary) -> dict[str, str]:
-    """A dictionary as `Model.entries` holds it."""
-    return {word: format_dictionary(Dictionary(dictionary.entries([word]))) for word in dictionary}
+    @cached_property
+    def _stored(self) -> StoredDictionary:
+        return StoredDictionary(self.entries, self.phone_models.phones)
 
 
 def _monophones(scorers: Mapping[str, Scorer]) -> MonophoneAligner:

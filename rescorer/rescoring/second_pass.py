@@ -57,7 +57,7 @@ class SecondPass:
         """Add every column that weights combine: the first pass's, and those of these scorers."""
         if lattice.scales.acoustic <= 0:
             raise RescoreError("the acoustic scale is 0, so new scores would not count; raise it")
-        scored = Scored(lattice)
+        scored = Scored(self.lexicon.with_outputs(lattice))
         for source in self.sources:
             lattice, unknown, mismatch = source.score(scored.lattice, recording, names)
             scored = Scored(lattice, scored.unknown_words + unknown, max(scored.mismatch, mismatch))
@@ -91,6 +91,7 @@ class SecondPass:
 
     def words(self, lattice: Lattice, *, mbr: bool = False, confident: bool = True) -> list[Word]:
         """A rescored lattice's best path, or with `mbr` its consensus, with confidences."""
+        lattice = self.lexicon.with_outputs(lattice)
         if mbr:
             words = consensus(lattice)
             chances = self.model.weights.calibrate(np.array([word.confidence for word in words]))

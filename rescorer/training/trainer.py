@@ -14,7 +14,8 @@ from rescorer.features.encoded import EncoderFrontEnd, EncoderId
 from rescorer.features.frames import FRAME_RATE
 from rescorer.features.noise import NoiseSource
 from rescorer.features.whisper import WhisperEncoder
-from rescorer.rescoring.model import Model, entries_of
+from rescorer.formats.dictionary import lines_by_word
+from rescorer.rescoring.model import Model
 from rescorer.rescoring.second_pass import SecondPass
 from rescorer.rescoring.weights import BASELINE_WEIGHTS, untuned
 from rescorer.scorers.base import Scorer
@@ -95,11 +96,8 @@ def _aligned(
         models = train_aligner(corpus)
         corpus, examples = align_corpus(corpus, models, MonophoneAligner(models))
     data = TrainingSet(models, examples, np.zeros((0, 2), int), recipe.seed)
-    pairs = (
-        recipe.pairs
-        or [pair[:2] for pair in aligner_pairs(data)]
-        or [(models.phones[1], models.phones[2])]
-    )
+    pairs = recipe.pairs or [pair[:2] for pair in aligner_pairs(data)]
+    pairs = pairs or [(models.phones[1], models.phones[2])]
     data = replace(data, pairs=np.array([[models.index[p] for p in pair] for pair in pairs]))
     if general:
         return corpus, replace(data, start=general.scorers)
@@ -144,7 +142,7 @@ def _model(
     phones = data.phone_models.phones
     model = Model(
         corpus.front_end,
-        entries_of(corpus.dictionary.within(phones)),
+        lines_by_word(corpus.dictionary.within(phones)),
         trained,
         BASELINE_WEIGHTS,
         tuple((phones[p], phones[q]) for p, q in data.pairs),

@@ -133,7 +133,7 @@ class Development:
         self, weights: ColumnWeights, paths: Sequence[Ints], temperature: float
     ) -> Floats:
         """Those of the paths' words, less the words that the rules ignore."""
-        codes = Vocabulary(self.rules.equivalences)
+        codes = Vocabulary(self.rules)
         counted = np.array([codes[w] != GAP for words in self._words(paths) for w in words], bool)
         return np.concatenate([
             confidences(trial.lattice, path, trial.scores(weights), temperature)
