@@ -53,7 +53,7 @@ class Aligner(AcousticModel):
 
     slack: int = 0
     weight: ClassVar[float] = 0.0
-    most_mismatch: ClassVar[float] = 0.6
+    most_mismatch: ClassVar[float] = 0.55
 
     def align(
         self, transcript: Transcript, recording: Recording, stay: Floats

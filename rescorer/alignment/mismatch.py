@@ -7,7 +7,8 @@ same states at other moments too. So the one is measured against the other.
 import numpy as np
 
 from rescorer.alignment.aligner import Aligner
-from rescorer.core.arrays import Bools, Floats, Ints
+from rescorer.alignment.timing import Chains, Timing
+from rescorer.core.arrays import Bools, Floats, Ints, ragged_rows
 from rescorer.features.recording import Recording
 from rescorer.hmm.forced import UNKNOWN, ForcedAlignment, neighbours
 from rescorer.hmm.models import SILENCE
@@ -24,6 +25,15 @@ def mismatch(score: float, states: Ints, trellis: Floats, judged: Bools) -> floa
     shares = np.bincount(states, minlength=trellis.shape[1]) / np.float32(max(len(states), 1))
     by_chance = (trellis @ shares.astype(np.float32))[judged & (trellis[:, SILENCE] < _SPEECH)]
     return float(score / (by_chance.sum(dtype=float) - _DOUBT)) if len(states) else 0.0
+
+
+def path_mismatch(path: Ints, timing: Timing, chains: Chains, trellis: Floats) -> float:
+    """The `mismatch` of a lattice's path."""
+    is_known, judged = timing.chain[path] >= 0, np.ones(len(trellis), bool)
+    for arc in path[~is_known]:
+        judged[timing.start[arc] : timing.end[arc]] = False
+    states = chains.states[ragged_rows(chains.offsets, timing.chain[path[is_known]])[0]]
+    return mismatch(float(timing.score[path[is_known]].sum()), states, trellis, judged)
 
 
 def forced_mismatch(found: ForcedAlignment, recording: Recording, aligner: Aligner) -> float:

@@ -48,13 +48,17 @@ class Chains:
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """For each arc: its best chain or -1, its frames, their summed score, and its `shift`."""
+    """For each arc: its best chain or -1, its frames, their summed score, and its `shift`.
+
+    `nodes` has each node's best frame.
+    """
 
     chain: Ints
     start: Ints
     end: Ints
     score: Floats
     shift: Floats
+    nodes: Ints
 
 
 def retime(
@@ -92,7 +96,8 @@ def retime(
     before, after = alpha[source, entered], beta[target, left]
     shift = before - alpha[source, best[source]] + after - beta[target, best[target]]
     start, end = frames[source] + entered - slack, frames[target] + left - slack
-    return Timing(chain, start, end, (total - before - after - costs) / _UNIT, shift / _UNIT)
+    score = (total - before - after - costs) / _UNIT
+    return Timing(chain, start, end, score, shift / _UNIT, frames + best - slack)
 
 
 @compiled

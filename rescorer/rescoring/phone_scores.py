@@ -1,7 +1,7 @@
 """The columns of a model's phone scorers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rescorer.alignment.lexicon import Lexicon
 from rescorer.features.recording import Recording
@@ -36,4 +36,5 @@ class PhoneScores(ScoreSource):
             return Scored(lattice)
         first_pass, aligner = earlier[ACOUSTIC] + earlier[LM], self.model.aligner(recording, names)
         scored = score_arcs(lattice, first_pass, recording, self.lexicon, aligner, chosen)
-        return Scored(with_columns(lattice, scored.columns), scored.unknown, scored.mismatch)
+        lattice = with_columns(replace(lattice, times=scored.placing.times), scored.columns)
+        return Scored(lattice, scored.unknown, scored.placing.mismatch)

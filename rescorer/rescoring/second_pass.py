@@ -75,10 +75,10 @@ class SecondPass:
 
     def rescore(self, lattice: Lattice, channels: Sequence[Recording]) -> Rescored:
         """Give a first-pass lattice its new scores."""
-        weights = self.model.weights
+        weights, times = self.model.weights, lattice.times
         (lattice, unknown, _), recording, matches = self.match(lattice, channels, weights.scorers)
         if not (matches and recording.loud.any()):
-            weights = BASELINE_WEIGHTS
+            weights, lattice = BASELINE_WEIGHTS, replace(lattice, times=times)
         elif weights.by_noise:
             weights = weights.at(recording.noise.snr_db)
         columns, unit = columns_of(lattice), score_unit(lattice) / weights.values[LM]

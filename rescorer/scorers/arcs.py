@@ -8,17 +8,15 @@ import numpy as np
 from rescorer.alignment.aligner import Aligner
 from rescorer.alignment.cutting import NO_CUT, ArcPronunciations, Pieces
 from rescorer.alignment.lexicon import Lexicon
-from rescorer.alignment.mismatch import mismatch
-from rescorer.alignment.mistiming import windows
+from rescorer.alignment.placing import Placing, place_arcs
 from rescorer.alignment.segments import Segments
-from rescorer.alignment.timing import Chains, Timing, retime
-from rescorer.core.arrays import Bools, Floats, Ints, distinct, ragged_rows
-from rescorer.features.frames import to_frames
+from rescorer.alignment.timing import Timing
+from rescorer.core.arrays import Bools, Floats, Ints, distinct
 from rescorer.features.recording import Recording
 from rescorer.hmm.forced import neighbours
 from rescorer.hmm.models import EDGE
 from rescorer.lattice.graph import Lattice
-from rescorer.lattice.paths import best_path, posteriors, regrets
+from rescorer.lattice.paths import posteriors, regrets
 from rescorer.scorers.base import Scorer
 
 PHONES = "phones"
@@ -27,19 +25,16 @@ PHONES = "phones"
 BEAM = 8.0
 """An arc is in contention if, with the aligner's scores, a path within this of the best has it."""
 
-_ALIGNER_WEIGHT = 0.15  # Against the first pass, while boundaries are placed.
 _LEAST_SHARE = 1e-4  # The least share that a scored arc has in a neutral score.
 
 
 @dataclass(frozen=True, eq=False)
 class ArcScores:
-    """(arcs,) scores by scorer, with `PHONES`; the words that have no pronunciation; and the
-    `mismatch` of the audio and the path that the first pass and the aligner like best.
-    """
+    """(arcs,) scores by scorer, with `PHONES`; and the words that have no pronunciation."""
 
     columns: Mapping[str, Floats]
     unknown: tuple[str, ...]
-    mismatch: float
+    placing: Placing
 
 
 def score_arcs(
@@ -56,14 +51,10 @@ def score_arcs(
     not scored. An unknown word gets the posterior-weighted mean score of the other arcs in its
     frames. An arc out of contention gets the plain mean of those that are in it, which is lower.
     """
-    frames = np.minimum(to_frames(lattice.times), len(recording))
-    frames[-1] = len(recording)
     pronunciations = ArcPronunciations.of(lattice, lexicon, aligner)
     trellis = aligner.trellis(recording)
-    chains, slack, first_path = pronunciations.chains, aligner.slack, best_path(lattice, first_pass)
-    if aligner.weight:  # The monophones cannot tell wrong times from their own errors.
-        frames, slack = windows(lattice, frames, first_path, trellis, chains, slack)
-    timing = retime(lattice, frames, first_pass / _ALIGNER_WEIGHT, trellis, chains, slack)
+    placing = place_arcs(lattice, first_pass, trellis, pronunciations.chains, aligner)
+    timing = placing.timing
     known, lasting = timing.chain >= 0, timing.end > timing.start
 
     def completed(values: Floats, scored: Bools, shares: Floats) -> Floats:
@@ -75,8 +66,8 @@ def score_arcs(
         aligned, phones = completed(aligned, known, shares), completed(phones, known, shares)
     aligned = aligned + timing.shift
     columns = {PHONES: phones} | {name: aligned for name in scorers if scorers[name] is aligner}
-    guess = first_pass + aligner.weight * aligned
     if others := {name: scorer for name, scorer in scorers.items() if scorer is not aligner}:
+        guess = first_pass + aligner.weight * aligned
         posterior = posteriors(lattice, guess, 1.0)
         contends = known & (regrets(lattice, guess) <= BEAM) if aligner.weight else known
         segments, by_arc = _segments(
@@ -88,17 +79,7 @@ def score_arcs(
             if not known.all():
                 columns[name][~known] = completed(sums, contends, posterior + _LEAST_SHARE)[~known]
     unknown = np.unique(lattice.word[~known & lasting])
-    path = best_path(lattice, guess)
-    apart = _mismatch(path if lattice.is_word[path].any() else first_path, timing, chains, trellis)
-    return ArcScores(columns, tuple(lattice.vocabulary[word] for word in unknown), apart)
-
-
-def _mismatch(path: Ints, timing: Timing, chains: Chains, trellis: Floats) -> float:
-    known, judged = path[timing.chain[path] >= 0], np.ones(len(trellis), bool)
-    for arc in np.setdiff1d(path, known):
-        judged[timing.start[arc] : timing.end[arc]] = False
-    states = chains.states[ragged_rows(chains.offsets, timing.chain[known])[0]]
-    return mismatch(float(timing.score[known].sum()), states, trellis, judged)
+    return ArcScores(columns, tuple(lattice.vocabulary[word] for word in unknown), placing)
 
 
 def _segments(

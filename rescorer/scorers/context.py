@@ -20,11 +20,11 @@ _CASE = np.array([case for case, regions in enumerate(REGIONS) for _ in regions]
 _REGION = np.concatenate(REGIONS)
 _SLOTS = len(_CASE)
 
-_PAIRS = 40
+_PAIRS = 100
 _COST = 2.0
 _SHARPNESS = 1.0
 _MAX_SEGMENTS = 100_000
-_FEWEST, _MOST = 40, 400  # Examples of a phone in a case. Too few are made up from other cases.
+_FEWEST, _MOST = 40, 500  # Examples of a phone in a case. Too few are made up from other cases.
 _MOST_OTHERS = 1200
 _ANY = 0.7
 _ROUNDS = 3

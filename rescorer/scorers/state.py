@@ -40,7 +40,7 @@ class StateScorer(AligningScorer):
     weight = 0.13
     cost = None
     slack = SLACK
-    most_mismatch = 0.38
+    most_mismatch = 0.3  # On development speech, 99% of the right recordings lie below this.
 
     @classmethod
     def train_roughly(cls, data: TrainingSet) -> Self:

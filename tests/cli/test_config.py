@@ -13,7 +13,7 @@ def showing(name, kind=click.Command):
         name, cls=kind, **({"invoke_without_command": True} if kind is click.Group else {})
     )
     @options.lattice()
-    @options.lm_scale()
+    @options.scales
     @options.equivalents()
     @click.option("--mbr", is_flag=True)
     def command(**values):
