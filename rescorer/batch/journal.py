@@ -19,11 +19,11 @@ from pathlib import Path, PurePath
 from types import FunctionType
 from typing import Any
 
-from rescorer.batch.outputs import file_status
 from rescorer.batch.tasks import Result, Setup, Task
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import Word
 from rescorer.formats.files import STANDARD_STREAM, PathLike
+from rescorer.formats.ledger import file_status
 
 _JOURNALS = ".rescore-*.resume"
 _HALF_WRITTEN = "." + "[0-9a-f]" * 32 + ".partial"

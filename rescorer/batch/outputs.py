@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rescorer.core.errors import RescoreError
-from rescorer.formats.files import STANDARD_STREAM, PathLike
+from rescorer.formats.files import STANDARD_STREAM, PathLike, descriptor
+from rescorer.formats.ledger import file_status, note_input, note_output, one_job
 
 _UNSAFE = re.compile(r"^\.|[/\\:\x00-\x1f]")
 
@@ -21,10 +22,9 @@ def output_in(folder: Path, name: str, ending: str) -> Path:
     return folder / (_UNSAFE.sub(lambda sign: f"%{ord(sign[0]):02X}", name or ".") + ending)
 
 
-def protect_inputs(inputs: Iterable[PathLike | None], outputs: Iterable[PathLike | None]) -> None:
-    """Refuse an output that is an input under any name or link, or that is written twice."""
-    written: set[str] = set()
-    existing: dict[tuple[int, int], PathLike] = {}
+def claim_outputs(outputs: Iterable[PathLike | None]) -> None:
+    """Before any work, refuse an output that is a folder, is named twice, or is an input."""
+    claimed: set[str] = set()
     for output in outputs:
         if output is None or os.fspath(output) == STANDARD_STREAM:
             continue
@@ -33,20 +33,30 @@ def protect_inputs(inputs: Iterable[PathLike | None], outputs: Iterable[PathLike
             raise RescoreError("is a folder; name a file to write", output)
         if status and not stat.S_ISREG(status.st_mode):
             continue
-        if (name := os.path.abspath(output)) in written:  # noqa: PTH100 (it also folds "..")
+        if (name := os.path.abspath(output)) in claimed:  # noqa: PTH100 (it also folds "..")
             raise RescoreError("would be written twice; give each output its own name", output)
-        written.add(name)
+        claimed.add(name)
         if status:
-            existing[status.st_dev, status.st_ino] = output
-    for source in inputs if existing else ():
-        status = None if source is None else file_status(source)
-        if status and (output := existing.get((status.st_dev, status.st_ino))):
-            raise RescoreError("is an input, and would be overwritten; write elsewhere", output)
+            note_output(output)
 
 
-def file_status(path: PathLike) -> os.stat_result | None:
-    """Return a file's status, or None where there is none to be had."""
-    try:
-        return os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
-    except OSError, ValueError:
-        return None
+def beside_earlier(path: PathLike) -> PathLike:
+    """Return where an incomplete result goes: beside a file that holds an earlier one, if any."""
+    status = file_status(path)
+    if descriptor(path) is None and status and stat.S_ISREG(status.st_mode) and status.st_size:
+        return Path(path).with_name(f"incomplete-{Path(path).name}")
+    return path
+
+
+def kept_earlier(path: PathLike, written: PathLike) -> tuple[str, ...]:
+    """Return the remark that is due if `beside_earlier` has chosen another file."""
+    remark = f"{path} stays as it was, and the incomplete result is in {written}"
+    return (remark,) * (written != path)
+
+
+@one_job()
+def protect_inputs(inputs: Iterable[PathLike | None], outputs: Iterable[PathLike | None]) -> None:
+    """Claim outputs, and refuse any that is among inputs which the job has yet to open."""
+    for path in filter(None, inputs):
+        note_input(path)
+    claim_outputs(outputs)

@@ -6,21 +6,29 @@ import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 lazy from tqdm import tqdm
 
 from rescorer.batch.journal import Journal
-from rescorer.batch.outputs import protect_inputs
-from rescorer.batch.tasks import Batch, Result, Setup, Summary, Task
+from rescorer.batch.outputs import beside_earlier, kept_earlier, protect_inputs
+from rescorer.batch.tasks import Batch, Result, Setup, Summary, Task, Worker
 from rescorer.batch.workers import run_locally
 from rescorer.core.errors import RescoreError
-from rescorer.formats.files import STANDARD_STREAM, PathLike
-from rescorer.formats.transcripts import format_transcript, transcript_ending, write_formatted
+from rescorer.formats.files import STANDARD_STREAM, PathLike, descriptor, output_name
+from rescorer.formats.ledger import Ledger, one_job
+from rescorer.formats.transcripts import (
+    format_transcript,
+    read_transcripts,
+    transcript_ending,
+    write_formatted,
+)
 lazy from rescorer.batch.cluster import run_on_cluster
 
 
+@one_job()
 def run_batch(
     setup: Setup,
     tasks: Sequence[Task[Any]],
@@ -36,10 +44,11 @@ def run_batch(
     `inputs` are the files that every task depends on, such as the model. `folder` is the output
     folder, if there is one: an interrupted batch resumes from a journal there, or else beside
     `one_best`. Results reach `receive` and `one_best` in the tasks' order, and are not kept.
+    If failures leave out utterances that an earlier `one_best` has, the new one goes beside it.
 
     A task's failure is in the summary. `RescoreError` means that the batch as a whole cannot run.
     """
-    started, batch = time.perf_counter(), batch or Batch()
+    started, batch, one_best = time.perf_counter(), batch or Batch(), output_name(one_best)
     ending = None if one_best is None else transcript_ending(one_best)
     shared = [path for path in inputs if path is not None]
     read = (path for paths in (shared, *(task.inputs for task in tasks)) for path in paths)
@@ -50,7 +59,7 @@ def run_batch(
     resumed = set(journal.finished if journal and batch.resume else ())
     failures: list[str] = []
     counts: Counter[str] = Counter()
-    texts: list[str] = []
+    texts: list[tuple[str, str]] = []
     watched = batch.verbose and len(tasks) > 1 and sys.stderr.isatty()
     with (
         closing(_in_order(setup, tasks, journal, resumed, batch)) as results,
@@ -60,7 +69,7 @@ def run_batch(
             error = result.error
             for name, words in result.transcripts.items():
                 try:
-                    texts += [format_transcript(name, words, ending)] if ending else []
+                    texts += [(name, format_transcript(name, words, ending))] if ending else []
                 except RescoreError as fault:
                     error = error or str(fault)
             if error is not None:
@@ -70,12 +79,27 @@ def run_batch(
             counts.update(result.counts)
             if receive is not None:
                 receive(task, result)
+    remarks: tuple[str, ...] = ()
     if one_best is not None and (texts or not failures):
-        write_formatted(one_best, texts)
+        is_short = failures and _holds_others(one_best, {name for name, _ in texts})
+        written = beside_earlier(one_best) if is_short else one_best
+        write_formatted(written, [text for _, text in texts])
+        remarks = kept_earlier(one_best, written)
     if journal and not (failures and folder):  # In a folder, a rerun then does only the failures.
         journal.discard()
     seconds = time.perf_counter() - started
-    return Summary(len(tasks), len(resumed), tuple(failures), dict(counts), seconds)
+    return Summary(len(tasks), len(resumed), tuple(failures), dict(counts), seconds, remarks)
+
+
+def _holds_others(one_best: PathLike, names: set[str]) -> bool:
+    """Whether an earlier one-best has other utterances. Looking does not make it an input."""
+    try:
+        with one_job(Ledger()):
+            return (
+                Path(one_best).is_file() and not read_transcripts(one_best, names).keys() <= names
+            )
+    except RescoreError:
+        return True
 
 
 def _journal_folder(folder: Path | None, one_best: PathLike | None) -> Path | None:
@@ -115,9 +139,27 @@ def _in_order(
 
 
 def _run(setup: Setup, tasks: Sequence[Task[Any]], batch: Batch) -> Generator[tuple[int, Result]]:
-    if batch.scheduler is None:
-        return run_locally(setup, tasks, batch.jobs or os.process_cpu_count() or 1)
-    return run_on_cluster(setup, tasks, batch.scheduler)
+    with one_job() as ledger:
+        setup = partial(_set_up_within, ledger, setup)
+    if batch.scheduler is not None and not any(map(_uses_stream, tasks)):
+        return run_on_cluster(setup, tasks, batch.scheduler)
+    return run_locally(setup, tasks, batch.jobs or os.process_cpu_count() or 1)
+
+
+def _set_up_within(ledger: Ledger, setup: Setup) -> Worker:
+    """Make a worker's files part of the job, in whichever process it runs."""
+    with one_job(ledger):
+        return partial(_work_within, ledger, setup())
+
+
+def _work_within(ledger: Ledger, worker: Worker, task: Task[Any]) -> Result:
+    with one_job(ledger):
+        return worker(task)
+
+
+def _uses_stream(task: Task[Any]) -> bool:
+    """Whether a task needs this process's own input or output, which no other host has."""
+    return any(descriptor(path) is not None for path in (*task.inputs, task.output) if path)
 
 
 def _with_bar(tasks: Sequence[Task[Any]]) -> tqdm[Task[Any]]:

@@ -65,13 +65,17 @@ class Batch:
 
 @dataclass(frozen=True)
 class Summary:
-    """A finished batch. Of its `tasks`, some were `resumed`, and some gave a line of `failures`."""
+    """A finished batch. Of its `tasks`, some were `resumed`, and some gave a line of `failures`.
+
+    `remarks` name the files that failures have kept from being replaced.
+    """
 
     tasks: int
     resumed: int
     failures: tuple[str, ...]
     counts: Mapping[str, float]
     seconds: float
+    remarks: tuple[str, ...] = ()
 
 
 def attempt(worker: Worker, task: Task[Any]) -> Result:

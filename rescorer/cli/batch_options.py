@@ -72,5 +72,7 @@ def close_batch(summary: Summary, verb: str, *details: str, unit: str = "utteran
             *([f"{failed:,} failed"] if failed else []),
         ]
         click.echo("; ".join(parts) + ".", err=True)
+    for remark in summary.remarks:
+        click.echo(f"{remark}.", err=True)
     if failed:
         raise click.exceptions.Exit(1)

@@ -8,7 +8,8 @@ from pathlib import Path
 from rescorer.core.errors import RescoreError
 from rescorer.formats.audio import Audio
 from rescorer.formats.files import STANDARD_STREAM, PathLike
-from rescorer.formats.folders import walk
+from rescorer.formats.folders import sources, walk
+from rescorer.formats.ledger import note_input
 from rescorer.formats.names import AUDIO_ENDINGS, FEATURE_ENDINGS, is_lattice_name, utterance_name
 from rescorer.formats.scripts import read_audio_list, read_script
 
@@ -52,7 +53,7 @@ def find_lattices(source: PathLike | None, script: PathLike | None = None) -> di
     if source is not None:
         paths = [Path(source)]
         if paths[0].is_dir():
-            paths = [path for path in walk(paths[0]) if is_lattice_name(path.name)]
+            paths = sources(paths[0], (p for p in walk(paths[0]) if is_lattice_name(p.name)))
         elif os.fspath(source) != STANDARD_STREAM:
             _require(paths[0])
         found += [(utterance_name(path), path) for path in paths]
@@ -67,6 +68,7 @@ def find_lattices(source: PathLike | None, script: PathLike | None = None) -> di
             found.append((entry.name, entry.path))
     lattices: dict[str, Path] = {}
     for name, path in found:
+        note_input(path)
         if not _same_file(lattices.setdefault(name, path), path):
             raise RescoreError(
                 f"{name} has a second lattice, {path}; remove or rename one", lattices[name]
@@ -175,6 +177,7 @@ def _is_recording(source: Path) -> bool:
 def _by_name(listed: Iterable[tuple[str, Audio]], searched: Path) -> dict[str, Utterance]:
     recordings: dict[str, list[Audio]] = {}
     for name, audio in listed:
+        note_input(audio.path)
         known = recordings.setdefault(name, [])
         is_new = not known or (
             replace(audio, path=known[0].path) != known[0]

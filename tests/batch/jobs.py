@@ -57,6 +57,11 @@ def name_as_word(task):
     return Result({task.name: [Word(task.name)]})
 
 
+def overwrite(task):
+    write_file(task.item, "lost")
+    return Result()
+
+
 class Job:
     """Inputs u00, u01, ... in `root`, with the given texts."""
 

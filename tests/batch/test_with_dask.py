@@ -1,4 +1,6 @@
 import logging
+import socket
+import threading
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +11,10 @@ from rescorer.batch.runner import run_batch
 from rescorer.batch.tasks import Batch, Task
 from rescorer.core.errors import RescoreError
 from rescorer.formats.files import read_text
+from rescorer.pipeline.lattices import Weighting, process_lattices
+from rescorer.pipeline.operations import Best
 from tests.batch.jobs import Job
+from tests.lattice.builders import SMALL, arpa_text
 
 distributed = pytest.importorskip("distributed")
 
@@ -47,6 +52,23 @@ def test_a_cluster_equals_a_serial_run(tmp_path, scheduler, monkeypatch):
     assert len(setups) == len(set(setups))
 
 
+def test_relative_paths_count_from_the_clients_folder(tmp_path, scheduler, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("in").mkdir()
+    for name in "ab":
+        Path(f"in/{name}.lat").write_text(SMALL)
+    Path("lm").write_text(arpa_text({("four",): (-1, 0), ("for",): (-9, 0), ("café",): (-1, 0)}))
+    settings = {"weighting": Weighting("lm"), "batch": Batch(scheduler=scheduler)}
+    assert process_lattices(Best(), "in", one_best="best.trn", **settings).failures == ()
+    assert Path("best.trn").read_text() == "four café (a)\nfour café (b)\n"
+
+
+def test_standard_output_is_the_clients(tmp_path, scheduler, cli):
+    (tmp_path / "a.lat").write_text(SMALL)
+    line = "lattice", "nbest", "--lattice", tmp_path / "a.lat"
+    assert cli(*line, "--scheduler", scheduler).stdout == cli(*line).stdout != ""
+
+
 def test_a_worker_that_dies_loses_nothing(tmp_path, scheduler):
     job = Job(tmp_path, [*TEXTS[:6], "die once", *TEXTS[6:]])
     assert job.run(scheduler=scheduler).failures == ()
@@ -72,3 +94,23 @@ def test_a_failed_setup_stops_the_batch(tmp_path, scheduler):
 def test_a_bad_address_gets_one_line(tmp_path):
     with pytest.raises(RescoreError, match="no Dask scheduler answers"):
         Job(tmp_path, ["a"]).run(scheduler="nonsense://")
+
+
+@pytest.mark.parametrize("port_state", ["closed", "silent", "web server"])
+def test_a_port_without_a_scheduler_gets_one_line(tmp_path, monkeypatch, port_state):
+    import dask
+
+    def answer():
+        with server.accept()[0] as connection:
+            connection.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+            connection.recv(4096)
+
+    monkeypatch.setattr(cluster, "_HANDSHAKE_SECONDS", 0.5)
+    with socket.socket() as server, dask.config.set({"distributed.comm.timeouts.connect": "0.5s"}):
+        server.bind(("127.0.0.1", 0))
+        if port_state != "closed":
+            server.listen()
+        if port_state == "web server":
+            threading.Thread(target=answer, daemon=True).start()
+        with pytest.raises(RescoreError, match=r"\A.*no Dask scheduler answers.*\Z"):
+            Job(tmp_path, ["a"]).run(scheduler=f"tcp://127.0.0.1:{server.getsockname()[1]}")

@@ -33,8 +33,8 @@ def run(tmp_path, monkeypatch):
     root.add_command(showing("decode"))
     accept_config(root)
 
-    def invoke(text, arguments):
-        (tmp_path / "c").write_bytes(text.encode())
+    def invoke(text, arguments, encoding="utf-8"):
+        (tmp_path / "c").write_bytes(text.encode(encoding))
         return CliRunner().invoke(root, arguments.split(), catch_exceptions=False)
 
     return invoke
@@ -88,3 +88,9 @@ def test_faults_are_one_line_that_names_the_file(run, text, message):
     assert (result.exit_code, result.output.count("\n")) == (1, 1)
     assert result.output.startswith("Error: c: ")
     assert message in result.output
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_file_from_notepad(run, encoding):
+    result = run('lattice = "modèle"\r\n', "-C c", encoding)
+    assert json.loads(result.stdout) == {"lattice": "modèle"}
