@@ -1,8 +1,9 @@
-"""Audio files, or spans of them, as mono samples at the rate that a model needs."""
+"""Audio files, or spans of them, as samples at the rate that a model needs."""
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,7 +13,8 @@ import soxr
 
 from rescorer.core.arrays import Floats, Seconds
 from rescorer.core.errors import RescoreError
-from rescorer.formats.files import PathLike
+from rescorer.formats import sphere
+from rescorer.formats.files import PathLike, reading
 from rescorer.formats.names import FEATURE_ENDINGS, RAW_ENDINGS
 
 MAX_SECONDS = 12 * 3600
@@ -20,18 +22,25 @@ MAX_RATE = 768_000
 #: How far a span may run past the end of its recording, as rounded times often do.
 SPAN_SLACK: Seconds = 0.5
 
-_CONTAINER_MAGIC = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"NIST_1A", b"FORM", b".snd", b"ID3")
+_CONTAINER_MAGIC = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM", b".snd", b"ID3")
 _HEADER_BYTES = 4096
 _BLOCK_FRAMES = 1 << 20
 _MP3_LEAD_IN = 1 << 15
+# libsndfile reads what is left of a truncated file, and says so only in its log.
+_SHORT_CHUNK = re.compile(
+    r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", re.M
+)
+_UNFINISHED_OGG = re.compile(r"^Ogg ?: Junk after the last page", re.MULTILINE)
+#: A program that writes to a pipe cannot know the size, and states one near 2 or 4 GiB, or more.
+_UNKNOWN_SIZE = 0x7F00_0000
+_SLACK_BYTES = 128  # Some writers count a header into the size of the samples.
 
 
 @dataclass(frozen=True)
 class Audio:
     """Where an utterance's samples are: a file, from `start` to `end` (None: the file's end).
 
-    `raw_rate` is the rate of a headerless file, and `channel` picks one channel, from 0, where
-    otherwise all are averaged.
+    `raw_rate` is the rate of a headerless file, and `channel` picks one channel, from 0.
     """
 
     path: Path
@@ -57,11 +66,26 @@ def audio_info(audio: Audio | PathLike) -> AudioInfo:
         return AudioInfo(sound.samplerate, (last - first) / sound.samplerate)
 
 
-def read_audio(audio: Audio | PathLike, rate: int, lowest_rate: int | None = None) -> Floats:
-    """Return mono float32 samples at `rate` Hz, full scale 1, without their DC offset.
+def on_channel(audio: Audio, channel: int) -> Audio:
+    """Pick one side of a conversation. A mono file has been split off already, and is that side."""
+    with suppress(RescoreError):  # A file that cannot be opened fails when it is read.
+        if channel:
+            with _opened(audio) as sound:
+                channel *= sound.channels > 1
+    return replace(audio, channel=channel)
 
-    Only the span is decoded. Audio below `lowest_rate`, by default `rate`, is refused: it lacks
-    the upper band.
+
+def read_audio(audio: Audio | PathLike, rate: int, lowest_rate: int | None = None) -> Floats:
+    """Return the mean of `read_channels`, as (samples,)."""
+    channels = read_channels(audio, rate, lowest_rate)
+    return channels[0] if len(channels) == 1 else channels.mean(axis=0)
+
+
+def read_channels(audio: Audio | PathLike, rate: int, lowest_rate: int | None = None) -> Floats:
+    """Return (channels, samples) float32 at `rate` Hz, full scale 1, without their DC offsets.
+
+    Only the span is decoded, and there is one row if `audio` picks a channel. Audio below
+    `lowest_rate`, by default `rate`, is refused: it lacks the upper band.
     """
     audio, lowest_rate = _as_audio(audio), lowest_rate or rate
     with _opened(audio) as sound:
@@ -72,17 +96,15 @@ def read_audio(audio: Audio | PathLike, rate: int, lowest_rate: int | None = Non
                 f"use a model trained on {own_rate} Hz audio",
                 audio.path,
             )
-        samples = _decode(audio, sound)
-    if not np.isfinite(samples).all():
+        channels = _decode(audio, sound)
+    if not np.isfinite(channels).all():
         raise RescoreError("holds samples that are not finite; export the audio again", audio.path)
-    if not len(samples):
-        return samples
-    samples -= np.float32(samples.mean(dtype=np.float64))
-    return samples if own_rate == rate else soxr.resample(samples, own_rate, rate)
-
-
-def read_channels(audio: Audio | PathLike, rate: int, lowest_rate: int | None = None) -> Floats:
-    return read_audio(audio, rate, lowest_rate)[None]
+    if not channels.size:
+        return channels
+    channels -= channels.mean(axis=1, dtype=np.float64, keepdims=True).astype(np.float32)
+    if own_rate == rate:
+        return channels
+    return np.stack([soxr.resample(samples, own_rate, rate) for samples in channels])
 
 
 def _as_audio(audio: Audio | PathLike) -> Audio:
@@ -94,22 +116,47 @@ def _opened(audio: Audio) -> Iterator[Any]:
     """Open a sound by its content. libsndfile gets no name, so a wrong ending cannot mislead it."""
     header = b""
     try:
-        with audio.path.open("rb", buffering=0) as stream:
+        with reading(audio.path) as stream:
             header = stream.read(_HEADER_BYTES)
-            layout = _raw_layout(audio, header, stream)
-            stream.seek(0)
-            with soundfile.SoundFile(stream.fileno(), closefd=False, **layout) as sound:
-                if not 0 < sound.samplerate <= MAX_RATE:
-                    raise RescoreError(
-                        f"claims a rate of {sound.samplerate} Hz, and the limit is {MAX_RATE}; "
-                        "export the audio again",
-                        audio.path,
-                    )
+            if header.startswith(sphere.MAGIC):
+                content = sphere.open_sphere(stream)
+                sound = soundfile.SoundFile(content.samples, **content.layout)
+                is_truncated = content.is_truncated
+            else:
+                layout = _raw_layout(audio, header, stream)
+                stream.seek(0)
+                sound = soundfile.SoundFile(stream.fileno(), closefd=False, **layout)
+                is_truncated = _is_truncated(sound)
+            with sound:
+                _check(audio, sound, is_truncated)
                 yield sound
     except soundfile.LibsndfileError as error:
         raise RescoreError(_diagnosis(audio.path, header, error.error_string), audio.path) from None
-    except OSError as error:
-        raise RescoreError(f"cannot be read: {error.strerror}", audio.path) from None
+    except RescoreError as error:
+        raise error.within(audio.path) from None
+
+
+def _is_truncated(sound: Any) -> bool:
+    log = sound.extra_info
+    return bool(_UNFINISHED_OGG.search(log)) or any(
+        int(present) + _SLACK_BYTES < int(stated) < _UNKNOWN_SIZE
+        for stated, present in _SHORT_CHUNK.findall(log)
+    )
+
+
+def _check(audio: Audio, sound: Any, is_truncated: bool) -> None:
+    """A span that ends before the cut of a truncated file is still good."""
+    if not 0 < sound.samplerate <= MAX_RATE:
+        raise RescoreError(
+            f"claims a rate of {sound.samplerate} Hz, and the limit is {MAX_RATE}; "
+            "export the audio again"
+        )
+    if is_truncated and (audio.end is None or audio.end * sound.samplerate > sound.frames):
+        raise _broken_off(sound.frames / sound.samplerate)
+
+
+def _broken_off(time: Seconds) -> RescoreError:
+    return RescoreError(f"is truncated: it breaks off at {time:.2f} s; copy the recording again")
 
 
 def _raw_layout(audio: Audio, header: bytes, stream: BinaryIO) -> dict[str, Any]:
@@ -140,8 +187,6 @@ def _raw_layout(audio: Audio, header: bytes, stream: BinaryIO) -> dict[str, Any]
 
 def _diagnosis(path: Path, header: bytes, reason: str) -> str:
     """Say why libsndfile gave up, in terms that the user can act on."""
-    if header.startswith(b"NIST_1A") and b"shorten" in header:
-        return "is shorten-compressed SPHERE; convert it with `sph2pipe -f wav`"
     if path.suffix.lower() in FEATURE_ENDINGS or _is_feature_header(header, path.stat().st_size):
         return "holds features, not audio; give the recording that they were computed from"
     if not header:
@@ -192,20 +237,15 @@ def _decode(audio: Audio, sound: Any) -> Floats:
     is_mp3 = sound.format == "MP3"
     start = max(first - _MP3_LEAD_IN * is_mp3, 0)
     position = start = sound.seek(start) if start and sound.seekable() else 0
-    blocks: list[Any] = [np.zeros(0, np.float32)]
+    picked = slice(None) if audio.channel is None else [audio.channel]
+    blocks: list[Any] = [np.zeros((0, sound.channels), np.float32)[:, picked]]
     while position < last:
         count = last - position if is_mp3 else min(last - position, _BLOCK_FRAMES // sound.channels)
         block = sound.read(count, "float32", always_2d=True)
-        channels = block.T if audio.channel is None else [block[:, audio.channel]]
-        with np.errstate(all="ignore"):
-            blocks.append(sum(channels) / np.float32(len(channels)))
+        blocks.append(block[:, picked])
         position += len(block)
         if len(block) < count:
             break
-    if last - position > SPAN_SLACK * sound.samplerate:
-        raise RescoreError(
-            f"breaks off at {position / sound.samplerate:.2f} s, though its header promises "
-            f"{sound.frames / sound.samplerate:.2f} s; copy the recording again",
-            audio.path,
-        )
-    return np.concatenate(blocks)[first - start :]
+    if last - position > (SPAN_SLACK * sound.samplerate if is_mp3 else 0):
+        raise _broken_off(position / sound.samplerate)
+    return np.ascontiguousarray(np.concatenate(blocks)[first - start :].T)

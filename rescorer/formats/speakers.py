@@ -10,7 +10,7 @@ from typing import Literal
 
 from rescorer.core.errors import RescoreError
 from rescorer.formats.files import PathLike
-from rescorer.formats.scripts import read_speaker_map
+from rescorer.formats.kaldi_data import read_speaker_map
 from rescorer.formats.utterances import Utterance
 
 #: A guess stands if this share of the utterances have their speaker in common with another.

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rescorer.core.errors import RescoreError
-from rescorer.formats.audio import Audio, audio_info, read_audio
+from rescorer.formats.audio import Audio, audio_info, read_audio, read_channels
 
 RATE = 16_000
 
@@ -24,13 +24,13 @@ def pcm(order="<"):
     return np.rint(chord() * 32768).astype(f"{order}i2").tobytes()
 
 
-def sphere(coding, samples):
+def sphere(coding, samples, size=1024):
     header = (
-        f"NIST_1A\n   1024\nsample_count -i {RATE}\nsample_rate -i {RATE}\nchannel_count -i 1\n"
-        f"sample_n_bytes -i 2\nsample_byte_format -s2 10\nsample_coding -s{len(coding)} {coding}\n"
-        "end_head\n"
+        f"NIST_1A\n{size:7}\nremark -s{size - 1000} {'x' * (size - 1000)}\nsample_count -i {RATE}\n"
+        f"sample_rate -i {RATE}\nchannel_count -i 1\nsample_n_bytes -i 2\n"
+        f"sample_byte_format -s2 10\nsample_coding -s{len(coding)} {coding}\nend_head\n"
     )
-    return header.encode().ljust(1024) + samples
+    return header.encode().ljust(size) + samples
 
 
 @pytest.mark.parametrize(
@@ -65,10 +65,12 @@ def test_every_container_gives_the_same_samples(tmp_path, name, container, subty
     ("name", "content"),
     [
         ("a.WAV", sphere("pcm", pcm(">"))),
+        ("a.sph", sphere("pcm", pcm(">"), size=5120)),
+        ("a.sph", sphere("pcm", pcm(">") + b"padding!" * 99)),
         ("a.htk", struct.pack(">iihh", RATE, 625, 2, 0) + pcm(">")),
         ("a.RAW", pcm()),
     ],
-    ids=["sphere", "htk", "raw"],
+    ids=["sphere", "long header", "padded", "htk", "raw"],
 )
 def test_speech_corpus_formats(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
@@ -89,6 +91,49 @@ def test_stereo_at_a_higher_rate_with_an_offset(tmp_path):
     np.testing.assert_allclose(read_audio(tmp_path / "a.wav", RATE), chord(), atol=1e-3)
     right = read_audio(Audio(tmp_path / "a.wav", channel=1), RATE)
     np.testing.assert_allclose(right, 0.5 * chord(), atol=1e-3)
+
+
+def test_channels_apart_and_below_the_models_rate(tmp_path):
+    signal = chord(8000)
+    soundfile.write(path := tmp_path / "a.wav", np.c_[signal + 0.1, -0.5 * signal], 8000)
+    expected = np.array([chord(), -0.5 * chord()])
+    np.testing.assert_allclose(read_channels(path, RATE, 8000), expected, atol=1e-3)
+    right = read_channels(Audio(path, channel=1), RATE, 8000)
+    np.testing.assert_allclose(right, expected[1:], atol=1e-3)
+    with pytest.raises(RescoreError, match="8000 Hz, but the model needs 11025"):
+        read_audio(path, RATE, 11_025)
+
+
+@pytest.mark.parametrize("subtype", ["PCM_S8", "PCM_16", "PCM_24", "PCM_32", "ULAW", "ALAW"])
+@pytest.mark.parametrize("endian", ["LITTLE", "BIG"])
+def test_sphere_reads_as_libsndfile_reads_a_plain_one(tmp_path, subtype, endian):
+    path, signal = tmp_path / "a.sph", np.c_[chord(), chord()[::-1] / 2]
+    soundfile.write(path, signal, RATE, subtype, endian, "NIST")
+    part = soundfile.read(path)[0][4000:12_000].T
+    expected = part - part.mean(axis=1, keepdims=True)
+    np.testing.assert_allclose(read_channels(Audio(path, 0.25, 0.75), RATE), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "container", ["NIST", "WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "CAF", "OGG"]
+)
+def test_a_truncated_file_is_refused_unless_the_span_ends_before_the_cut(tmp_path, container):
+    signal = np.random.default_rng(0).normal(0, 0.1, 4 * RATE)
+    soundfile.write(path := tmp_path / "a", signal, RATE, format=container)
+    early = read_audio(Audio(path, 0, 1), RATE)
+    path.write_bytes(path.read_bytes()[:-1000])
+    for audio in (path, Audio(path, 3, 4)):
+        with pytest.raises(RescoreError, match="a: is truncated"):
+            read_audio(audio, RATE)
+    assert read_audio(Audio(path, 0, 1), RATE).tolist() == early.tolist()
+
+
+@pytest.mark.parametrize("size", [0xFFFF_FFFF, 0x7FFF_FFFF, 0x7FFF_F000, 2 * RATE + 44])
+def test_a_wav_whose_writer_did_not_know_its_size(tmp_path, size):
+    soundfile.write(path := tmp_path / "a.wav", chord(), RATE)
+    data = path.read_bytes()
+    path.write_bytes(data[:40] + struct.pack("<I", size) + data[44:])
+    np.testing.assert_allclose(read_audio(path, RATE), chord(), atol=1e-4)
 
 
 @pytest.mark.parametrize("length", [0, 1, 100, RATE])
@@ -121,6 +166,8 @@ def test_a_span_is_that_part_of_the_whole(tmp_path, monkeypatch, name, subtype, 
     ("name", "content", "raw_rate", "cause"),
     [
         ("a.sph", sphere("pcm,embedded-shorten-v2.00", b"ajkg" * 99), None, "sph2pipe"),
+        ("a.sph", sphere("pcm,embedded-shorten-v2.00", b"ajkg", 5120), None, "sph2pipe"),
+        ("a.sph", sphere("pcm", b"", 2048)[:1500], None, "damaged SPHERE header"),
         ("a.mfc", struct.pack(">iihh", 10, 100_000, 52, 6) + bytes(520), None, "features"),
         ("a.wav", struct.pack(">iihH", 10, 100_000, 52, 0x1006) + bytes(522), None, "features"),
         ("a.wav", struct.pack("<i", 130) + bytes(520), None, "features"),

@@ -138,9 +138,57 @@ def test_a_kaldi_data_folder():
 
 
 @pytest.mark.parametrize(
+    ("recording", "sides", "segments", "expected"),
+    [
+        ("two.wav", "", "u r 1 2", (1, 2, None)),
+        ("two.wav", "", "u r 1 2 B", (1, 2, 1)),
+        ("two.wav", "r call A", None, (0, None, 0)),
+        ("two.wav", "r call B", "u r 1 2", (1, 2, 1)),
+        ("two.wav", "r call 2", None, (0, None, 1)),
+        ("two.wav", "q call 0\nr call 1", None, (0, None, 1)),
+        ("two.wav", "r call B", "u r 1 2 0", (1, 2, 0)),
+        ("two.wav", "r call headset", None, (0, None, None)),
+        ("one.wav", "r call B", None, (0, None, 0)),
+        ("sph2pipe -f wav -p -c 1 two.wav |", "", None, (0, None, 0)),
+        ("/opt/sph2pipe_v2.5/sph2pipe -c2 -f wav 'two.wav'|", "r call A", "u r 1 2 0", (1, 2, 1)),
+        ("sph2pipe -f wav two.wav |", "r call B", None, (0, None, 1)),
+        ("sph2pipe -t 1.5:3 two.wav |", "", "u r 1 -1", (2.5, 3, None)),
+        ("sph2pipe -s 4000: two.wav |", "", None, (0.5, None, None)),
+    ],
+)
+def test_a_named_channel_and_span(recording, sides, segments, expected):
+    soundfile.write("one.wav", np.zeros(8), 8000)
+    soundfile.write("two.wav", np.zeros((8, 2)), 8000)
+    make("data/wav.scp", text=f"r {recording}")
+    make("data/reco2file_and_channel", text=sides)
+    if segments:
+        make("data/segments", text=segments)
+    (audio,) = (each.audio for each in AudioSource("data").find().values())
+    assert audio.path.name in recording
+    assert (audio.start, audio.end, audio.channel) == expected
+
+
+@pytest.mark.parametrize("ending", [".mfc", ".MFCC_E_D_A", ".htk", ""])
+def test_hcopys_script_names_the_sources_after_their_targets(ending):
+    make("w/a.wav", "w/take 2.sph", f"mfc/a{ending}")
+    make("code.scp", text=f'w/a.wav  mfc/a{ending}\r\n"w/take 2.sph"\tmfc/b{ending}\r\n')
+    assert paths(AudioSource("code.scp").find()) == {"a": "w/a.wav", "b": "w/take 2.sph"}
+
+
+def test_two_recordings_on_a_line_are_no_script_of_hcopys():
+    make("a.wav", "b.wav")
+    make("list.scp", text="a.wav b.wav")
+    assert paths(AudioSource("list.scp").find()) == {"a": "a.wav", "b": "b.wav"}
+
+
+@pytest.mark.parametrize(
     ("recordings", "segments", "message"),
     [
         ("r touch ran |", "", "wav.scp:1: .*never run"),
+        ("r sph2pipe a.sph | touch ran |", "", "wav.scp:1: .*never run"),
+        ("r sph2pipe a.sph >ran |", "", "wav.scp:1: .*never run"),
+        ("r sph2pipe -c 3 a.sph |", "", "wav.scp:1: .*never run"),
+        ("r sph2pipe -h header a.sph |", "", "wav.scp:1: .*never run"),
         ("r a.wav\nr b.wav", "", "wav.scp:2: r is listed twice"),
         ("r a.wav", "u q 0 1", "segments:1: recording q"),
         ("r a.wav", "u r 2 1", "segments:1: .*no span"),

@@ -1,0 +1,35 @@
+"""What all lists of files share: their lines, and where the files that they name are."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from rescorer.core.errors import RescoreError
+from rescorer.formats.audio import Audio
+from rescorer.formats.files import PathLike, read_text
+
+type AudioAt = Callable[[Path], Audio]
+"""Describes the whole of a file that a list names."""
+
+_QUOTES = re.compile(r"""^'(.*)'$|"([^"]*)\"""")
+
+
+def numbered_lines(path: PathLike) -> Iterator[tuple[int, str]]:
+    """A list's lines, without blank ones and comments."""
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        if "\0" in line:
+            raise RescoreError("is binary data; give a list of files as UTF-8 text", path, number)
+        if line := re.sub(r"^#.*|\s#(\s.*)?$", "", line.strip()).strip():
+            yield number, line
+
+
+def unquoted(text: str) -> str:
+    return _QUOTES.sub(r"\1\2", text)
+
+
+def locate(name: str, listing: PathLike) -> Path:
+    """A relative name counts from the working folder, as in HTK and Kaldi, else from the list."""
+    name = unquoted(name.strip())
+    spellings = (name, name.replace("\\", "/"))
+    places = (Path(folder, each) for folder in ("", Path(listing).parent) for each in spellings)
+    return next(filter(Path.is_file, places), Path(name))
