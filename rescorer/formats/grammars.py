@@ -50,7 +50,7 @@ _HEADER.2: /#JSGF[^;\n]*;/
 WORD: /[^\s;=|*+<>()\[\]{}\/"]+/
 QUOTED: /"(\\.|[^"\\\n])*"/
 RULE: /<[^<>\s]+>/
-WEIGHT: /\/\s*(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?\s*\//
+WEIGHT: /\/\s*\+?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?[fFdD]?\s*\//
 %ignore /\s+|\/\*(.|\n)*?\*\/|\/\/[^\r\n]*|\{(\\.|[^}\\])*\}/
 """
 
@@ -202,7 +202,7 @@ class _Builder:
         shares = [1.0] * len(children)
         if getattr(children[0], "data", None) == "weighted":
             weights, children = ([child.children[k] for child in children] for k in (0, 1))
-            shares = [float(weight.strip("/")) if weight else 1.0 for weight in weights]
+            shares = [float(weight.strip("/ \t\r\nfFdD")) if weight else 1.0 for weight in weights]
             total = sum(shares) or 1.0
             shares = [share / total for share in shares]
         first, last, empty = [], [], -math.inf

@@ -2,25 +2,25 @@ r"""Strings as HTK spells them: in quotes, with `\c` for a character and `\ooo` 
 
 import re
 
+from rescorer.formats.encodings import decode
+
 _FIELD = re.compile(
     r""" "((?:\\.|[^"\\])+)"(?!\S) | '((?:\\.|[^'\\])+)'(?!\S) | ((?:\\.|\S)+) """, re.VERBOSE
 )
-_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
+_ESCAPE = re.compile(r"((?:\\[0-3][0-7]{2})+)|\\(.)")
 
 
 def unescape(text: str) -> str:
-    r"""Undo the backslashes. Raises `UnicodeDecodeError` where the bytes are not UTF-8.
+    r"""Undo the backslashes.
 
-    >>> unescape(r"\'caf\303\251")
-    "'café"
+    >>> unescape(r"\'caf\303\251"), unescape(r"caf\351")
+    ("'café", 'café')
     """
-    if "\\" not in text:
-        return text
+    return _ESCAPE.sub(_unescaped, text) if "\\" in text else text
 
-    def character(match: re.Match[bytes]) -> bytes:
-        return bytes([int(match[1], 8)]) if len(match[1]) == 3 else match[1]
 
-    return _ESCAPE.sub(character, text.encode()).decode()
+def _unescaped(match: re.Match[str]) -> str:
+    return match[2] or decode(bytes(int(code, 8) for code in match[1].split("\\")[1:]))
 
 
 def split_fields(line: str) -> list[tuple[str, bool]]:

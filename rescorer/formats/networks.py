@@ -2,16 +2,16 @@
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rescorer.core.errors import RescoreError
 from rescorer.formats.files import PathLike, read_text
 from rescorer.formats.grammars import parse_hparse, parse_jsgf
-from rescorer.formats.htk_strings import split_fields
+from rescorer.formats.slf import strings
 from rescorer.hmm.network import MAX_LINKS, MAX_NODES, WordNetwork
 
 _IS_NETWORK = re.compile(r"^[ \t]*(VERSION|SUBLAT|N|NODES|[IJ])=[^;|\n]*$", re.MULTILINE)
-_FIELD = re.compile(r"""\s*(?:\#.*|([^\s=]+)=("(?:\\.|[^"\\])+"|(?:\\.|\S)+))""")
+_FIELD = re.compile(r"""\s*(?:\#.*|([^\s=]+)=((["'])(?:\\.|(?!\3)[^\\])+\3(?!\S)|(?:\\.|\S)+))""")
 _SHORT = {"NODES": "N", "LINKS": "L", "WORD": "W", "START": "S", "END": "E", "language": "l"}
 
 
@@ -37,19 +37,24 @@ def parse_word_network(text: str, path: PathLike | None = None) -> WordNetwork:
                 raise ValueError(
                     f"it passes the limit of {MAX_NODES:,} nodes or {MAX_LINKS:,} links"
                 )
-        return draft.network()
+        network = draft.network()
     except ValueError as error:
         problem = f"is no valid word network: {error}; write it again with HParse or HBuild"
         raise RescoreError(problem, path, number) from None
+    tokens = list(dict.fromkeys(filter(None, network.words)))
+    words = dict(zip(tokens, strings.parse_words(tokens), strict=True))
+    return replace(network, words=tuple(words[token] if token else None for token in network.words))
 
 
 def _fields(line: str) -> dict[str, str]:
+    """Words keep their quotes, whose meaning only the whole file shows."""
     fields, at = {}, 0
     while at < len(line):
         if not (match := _FIELD.match(line, at)):
             raise ValueError(f"expected name=value, not {line[at:].strip()[:40]!r}")
         if match[1]:
-            fields[_SHORT.get(match[1], match[1])] = split_fields(match[2])[0][0]
+            name, value = _SHORT.get(match[1], match[1]), strings.parse(match[2])
+            fields[name] = match[2] if name == "W" and value != "!NULL" else value
         at = match.end()
     return fields
 

@@ -1,8 +1,12 @@
-"""Compiled pieces for scanning large text files. The text is bytes, and ends with a newline."""
+"""Compiled pieces for scanning large text files. The text is bytes, and ends with a newline.
+
+Scanners need only that ASCII stands for itself, so just the words that they find are decoded.
+"""
 
 import math
 import mmap
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,8 +14,10 @@ from typing import Any
 import numpy as np
 
 from rescorer.core.arrays import Ints
+from rescorer.core.errors import RescoreError
 from rescorer.core.jit import bare
-from rescorer.formats.files import MAX_BYTES, PathLike, read_bytes
+from rescorer.formats.encodings import decode
+from rescorer.formats.files import MAX_BYTES, PathLike, read_bytes, reading
 
 type Text = bytes | mmap.mmap
 
@@ -29,20 +35,29 @@ def read_lines(path: PathLike) -> tuple[Text, bool]:
 
     A large plain file is mapped into memory, which saves copying it.
     """
-    with suppress(OSError, ValueError):  # What cannot be mapped is read, or refused, below.
+    with suppress(
+        OSError, ValueError, RescoreError
+    ):  # What cannot be mapped is read, or refused, below.
         if _MAP_FROM <= Path(path).stat().st_size <= MAX_BYTES:
-            with Path(path).open("rb") as file:
+            with reading(path) as file:
                 mapped = mmap.mmap(file.fileno(), 0, **_MAPPING)
-            if mapped[-1] == NEWLINE and mapped[0] != _GZIP:
+            if mapped[-1] == NEWLINE and mapped[0] != _GZIP and mapped[:1].isascii():
                 return mapped, True
     return terminated(read_bytes(path))
 
 
 def terminated(data: bytes) -> tuple[bytes, bool]:
     """Return text with a final newline, and whether it had one. Its lines may end in CR alone."""
+    if not data[:1].isascii():  # As with any byte-order mark.
+        data = decode(data).encode()
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     return (data, True) if data.endswith(b"\n") else (data + b"\n", False)
+
+
+def decode_words(words: Iterable[bytes]) -> list[str]:
+    """Decode the words of one file together, so that they all get the same encoding."""
+    return decode(b"\n".join([b"", *words])).split("\n")[1:]
 
 
 def line_at(data: Text, place: int) -> int:

@@ -10,7 +10,7 @@ from rescorer.core.errors import RescoreError
 from rescorer.core.jit import bare, compiled
 from rescorer.core.words import is_marker
 from rescorer.lattice import topology
-from rescorer.lattice.graph import Lattice, connect, is_sentence_end
+from rescorer.lattice.graph import NULL, Lattice, connect, is_sentence_end
 from rescorer.lattice.ngram import (
     EMPTY,
     END,
@@ -29,6 +29,7 @@ SMALL = 2000
 MAX_EXPANDED_ARCS = 100_000_000
 
 _PAUSE, _FOREIGN, _CLOSE = -1, -2, -3  # Tokens that are not words of the model.
+_RAREST_PAUSE = math.log(1e-4)  # A rarer `sil` or `sp` is a word of some text, as in en-us.
 _MOST_FOLLOWING = 128
 _CLOSED = -2  # The history after a sentence's end.
 
@@ -40,8 +41,8 @@ def apply_lm(
 
     A history backs off as soon as no word after its node can use all of it, and a word that is
     certain to follow is scored at once. So an arc may carry a part of the next word's score.
-    Silences and fillers cost nothing and leave the history as it is. A word that the model lacks
-    counts as `<unk>`, or else as its rarest word.
+    A silence or filler that the model lists is a word of it. Any other costs nothing and leaves the
+    history as it is. A word that the model lacks counts as `<unk>`, or else as its rarest word.
 
     Two limits, under the lattice's scales, drop unlikely paths and leave the others' scores exact.
     A node keeps its best `histories` histories. And a result of more than `SMALL` arcs is pruned
@@ -74,15 +75,26 @@ def _tokens(lattice: Lattice, model: NGramModel) -> Ints:
     tokens = []
     for word in lattice.vocabulary:
         if is_marker(word):
-            tokens.append(_CLOSE if is_sentence_end(word) else _PAUSE)
+            tokens.append(_marker_token(word, model))
         else:
             tokens.append(other if (index := model.index(word)) is None else index)
-    if all(token < 0 or token == other for token in tokens) and len(words := _words(lattice)) > 2:
+    spoken = (t for t, word in zip(tokens, lattice.vocabulary, strict=True) if not is_marker(word))
+    if all(token == other for token in spoken) and len(words := _words(lattice)) > 2:
         raise RescoreError(
             f"the language model has none of the lattice's words, such as {words[0]!r}; "
             "give a model for the recognizer's vocabulary"
         )
     return np.array(tokens, np.int32)
+
+
+def _marker_token(marker: str, model: NGramModel) -> int:
+    if is_sentence_end(marker):
+        return _CLOSE
+    index = None if marker == NULL else model.index(marker)
+    if index is None or index == model.index(START) or not model.predicts(index):
+        return _PAUSE
+    is_namesake = marker.isalpha() and model.logp[index] < _RAREST_PAUSE
+    return _PAUSE if is_namesake else index
 
 
 def _expand(

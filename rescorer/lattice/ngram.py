@@ -71,6 +71,10 @@ class NGramModel:
         exact = self._exact.get(without_variant(word))
         return self._folded.get(fold(word)) if exact is None else exact
 
+    def predicts(self, index: int) -> bool:
+        """Tell a word that can follow others from one that is listed only to stand before them."""
+        return bool(self.logp[index] > _NEVER)
+
     @cached_property
     def trie(self) -> Trie:
         """The arrays that `advance` and `shorten` take."""
@@ -88,7 +92,7 @@ class NGramModel:
     def unknown(self) -> int | None:
         """The index of `<unk>`, if the model can predict it."""
         index = self._exact.get(UNKNOWN, self._exact.get(UNKNOWN.upper()))
-        return None if index is None or self.logp[index] <= _NEVER else index
+        return index if index is not None and self.predicts(index) else None
 
     @cached_property
     def _exact(self) -> dict[str, int]:

@@ -76,6 +76,27 @@ def test_jsgf_weights_quotes_tags_and_special_rules():
     )
 
 
+@pytest.mark.parametrize("weight", ["8f", "8.0F", " 8d ", "0.8e1f", "+8."])
+def test_jsgf_weights_are_javas_numbers(weight):
+    found = sentences(parse_jsgf(f"{JSGF}public <x> = /{weight}/ a | /2/ b;"))
+    assert found == pytest.approx({"a": math.log(0.8), "b": math.log(0.2)})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1", "utf-16"])
+def test_a_networks_words_are_spelled_as_a_lattices(tmp_path, encoding):
+    tokens = "!NULL", "#SHARP-SIGN", "'NEW YORK'", "'n'", r"\'em", '"é"', "'!NULL'"
+    nodes = [f"I={node} W={token} # note" for node, token in enumerate(tokens)]
+    links = [f"J={node} S={node} E={node + 1}" for node in range(6)]
+    (tmp_path / "net").write_text("\n".join(["N=7 L=6", *nodes, *links]), encoding)
+    assert read_network(tmp_path / "net").vocabulary == [
+        "#SHARP-SIGN",
+        "NEW YORK",
+        "'n'",
+        "'em",
+        "é",
+    ]
+
+
 @pytest.mark.parametrize(
     ("recursive", "looped"),
     [

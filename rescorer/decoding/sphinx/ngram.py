@@ -1,7 +1,6 @@
 """PocketSphinx's search with an n-gram model."""
 
 import tempfile
-from codecs import BOM_UTF8
 from pathlib import Path
 
 from rescorer.core.arrays import Floats
@@ -10,7 +9,7 @@ from rescorer.core.words import is_marker
 from rescorer.decoding.sphinx import decoder
 from rescorer.formats.dictionary import Dictionary
 from rescorer.formats.files import PathLike, read_bytes
-from rescorer.formats.lm import trie
+from rescorer.formats.lm import arpa, trie
 from rescorer.formats.lm.reader import lm_file, read_lm
 from rescorer.formats.slf.sphinx import restarts
 from rescorer.lattice.expansion import apply_lm
@@ -43,10 +42,10 @@ class NGramSearch:
         return apply_lm(lattice, self._lm)
 
     def _load(self, lm: PathLike) -> None:
-        """The decoder reads the model from a plain copy, since it knows no BOM and no CRLF."""
+        """The decoder reads the model from a plain copy, since it knows no other dialect."""
         data = read_bytes(lm_file(lm))
         if not data.startswith(trie.MAGIC):
-            data = data.removeprefix(BOM_UTF8).replace(b"\r", b"") + b"\n"
+            data = arpa.standard_text(data).encode()
         with tempfile.TemporaryDirectory() as folder:
             (plain := Path(folder, "lm")).write_bytes(data)
             try:

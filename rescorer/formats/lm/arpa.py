@@ -8,10 +8,13 @@ import numpy as np
 from rescorer.core.arrays import Floats, Ints
 from rescorer.core.errors import RescoreError
 from rescorer.core.jit import bare
+from rescorer.formats.encodings import decode
+from rescorer.formats.lm.spellings import standard_words
 from rescorer.formats.scanning import (
     NEWLINE,
     SPACE,
     decimal,
+    decode_words,
     intern,
     line_at,
     terminated,
@@ -23,6 +26,7 @@ MAX_NGRAMS = 200_000_000
 
 _DATA = re.compile(rb"\\data\\[ \t\r]*\n((?:\s*ngram\s+\d{1,4}\s*=\s*\d{1,18}[ \t\r]*\n)++)")
 _COUNT = re.compile(rb"(\d+)\s*=\s*(\d+)")
+_BINARY_COUNT = re.compile(rb"\s*ngram\s+\d+~")
 _SECTION = re.compile(rb"\s*\\(?:(\d{1,4})-grams:|end\\)")
 _BACKSLASH, _MINUS, _LOWER_I = b"\\-i"
 _NEVER = -99.0
@@ -38,11 +42,26 @@ _SYNTAX, _UNLISTED, _REPEATED, _TOO_MANY = range(1, len(_FAULTS))
 
 
 def parse(data: bytes) -> NGramModel:
+    spellings, tables = _tables(data)
+    return NGramModel.from_tables(standard_words(spellings), tables)
+
+
+def standard_text(data: bytes) -> str:
+    """Return a model's text with plain line ends, and its words spelled as `parse` gives them."""
+    spellings, text = _tables(data)[0], decode(terminated(data)[0]).replace("\r", "")
+    pairs = zip(spellings, standard_words(spellings), strict=True)
+    if renamed := {old: new for old, new in pairs if old != new}:
+        return re.sub(r"[^\x00-\x20]+", lambda token: renamed.get(token[0], token[0]), text)
+    return text
+
+
+def _tables(data: bytes) -> tuple[list[str], list[tuple[Ints, Floats, Floats]]]:
+    """Return the words as they are spelled, and what `NGramModel.from_tables` takes."""
     data = terminated(data)[0]
     counts, at = _counts(data)
     text = np.frombuffer(data, np.uint8)
     (spans, slots), tally = word_table(counts[0]), np.zeros(1, np.int64)
-    tables = []
+    tables: list[tuple[Ints, Floats, Floats]] = []
     for n, count in enumerate(counts, 1):
         grams, values = np.zeros((count, n), np.int32), np.zeros((2, count), np.float32)
         section = _SECTION.match(data, at)
@@ -60,8 +79,7 @@ def parse(data: bytes) -> NGramModel:
     if not section or section[1]:
         problem = f"expected \\end\\, so the file may be truncated; {_AGAIN}"
         raise RescoreError(problem, line=line_at(data, at - 1))
-    words = [data[first:stop].decode(errors="replace") for first, stop in spans[1:].tolist()]
-    return NGramModel.from_tables(words, tables)
+    return decode_words(data[first:stop] for first, stop in spans[1:].tolist()), tables
 
 
 def _counts(data: bytes) -> tuple[list[int], int]:
@@ -72,6 +90,8 @@ def _counts(data: bytes) -> tuple[list[int], int]:
             "is not a language model: it has no \\data\\ section with counts; give an ARPA file, "
             "a PocketSphinx binary model, or en-us"
         )
+    if _BINARY_COUNT.match(data, header.end()):
+        raise RescoreError("is in HTK's binary form; convert it with `LNorm -f text`")
     orders, counts = zip(*((int(n), int(c)) for n, c in _COUNT.findall(header[1])), strict=True)
     line = line_at(data, header.start())
     if orders != tuple(range(1, len(orders) + 1)) or not counts[0]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from rescorer.core.errors import RescoreError
 from rescorer.formats.dictionary import ENGLISH, pocketsphinx_file
 from rescorer.formats.files import PathLike, read_bytes
+from rescorer.formats.ledger import note_input
 from rescorer.formats.lm import arpa, trie
 from rescorer.lattice.ngram import NGramModel
 
@@ -14,9 +15,9 @@ from rescorer.lattice.ngram import NGramModel
 def read_lm(path: PathLike) -> NGramModel:
     """Read ARPA, plain or gzipped, or a PocketSphinx binary model. `en-us` is PocketSphinx's own.
 
-    The last model is remembered while its file stays the same, so every job of a batch may ask.
+    The last two are remembered while their files stay the same, so every job of a batch may ask.
     """
-    path = lm_file(path)
+    note_input(path := lm_file(path))  # A remembered model is not opened again.
     try:
         status = Path(path).stat()
     except OSError as error:
@@ -30,7 +31,7 @@ def lm_file(path: PathLike) -> PathLike:
     return pocketsphinx_file("en-us.lm.bin") if is_own else path
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _read(path: str, version: tuple[int, ...]) -> NGramModel:
     data = read_bytes(path)
     try:

@@ -12,6 +12,7 @@ import numpy as np
 from rescorer.core.arrays import Floats, Ints
 from rescorer.core.errors import RescoreError
 from rescorer.core.jit import compiled
+from rescorer.formats.encodings import decode
 from rescorer.lattice.ngram import MAX_ORDER, NGramModel
 
 MAGIC = b"Trie Language Model"
@@ -70,7 +71,7 @@ def parse(data: bytes) -> NGramModel:
         _unpack(octets, word_bits, pointer_bits, inner, tables[2 * level - 2 :], *columns)
     first[start : stop + 1] = stop
     text = cursor.take("u1", int(cursor.take("<u4", 1)[0])).tobytes()
-    words = text.decode(errors="replace").split("\0")[:-1]
+    words = decode(text).split("\0")[:-1]
     if len(words) != counts[0]:
         raise RescoreError(_DAMAGED)
     return NGramModel(

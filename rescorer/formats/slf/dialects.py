@@ -8,13 +8,20 @@ import numpy as np
 
 from rescorer.core.arrays import Floats, Ints
 from rescorer.core.errors import RescoreError
-from rescorer.formats.scanning import Text, line_at
+from rescorer.formats.scanning import Text, decode_words
 from rescorer.formats.slf import joins, sphinx, strings
 from rescorer.formats.slf.extras import EXTRAS
 from rescorer.formats.slf.header import Header
+from rescorer.formats.slf.origins import (
+    POCKETSPHINX_SIGNATURE,
+    SPHINX3_SIGNATURE,
+    Writer,
+    writer_of,
+)
 from rescorer.formats.slf.scanner import Body
 from rescorer.lattice.divisions import Divisions
 from rescorer.lattice.graph import CYCLE, NULL, Lattice, Scales, connect, is_sentence_end
+from rescorer.lattice.graph_scores import GRAPH_SCORES
 
 SCORE_NAMES = {"a": "acoustic", "l": "lm", "r": "pronunciation", "n": "ngram", "ds": "duration"}
 SCORE_NAMES |= {name: name for name in EXTRAS}
@@ -41,26 +48,26 @@ def to_lattice(name: str, header: Header, body: Body, data: Text, require_lm: bo
     start, end = header.index("start"), header.index("end")
     if max(start or 0, end or 0) >= len(nodes.word):
         raise RescoreError(f"start={start} or end={end} is not among the nodes; correct the header")
-    from_sphinx = sphinx.is_pocketsphinx(header, body)
-    backward = from_sphinx or header.fields.get("dir") == "b"
+    writer = writer_of(header, body, data)
+    backward = writer is Writer.POCKETSPHINX or header.fields.get("dir") == "b"
     owner = links.source if backward else links.target  # The node whose fields a link inherits.
-    vocabulary, index = _vocabulary(body, data, literal=from_sphinx)
+    vocabulary, index = _vocabulary(body, writer)
     word = _inherited(body, "W", links.word, nodes.word, owner)
     variant = _inherited(body, "v", links.variant, nodes.variant, owner)
-    scores, scales = _scores(header, body, owner)
+    scores, scales = _scores(header, body, owner, writer)
     draft = Lattice(
         name=name,
         times=nodes.numbers.get("t", np.zeros(len(nodes.word))) * header.number("tscale", 1),
         source=links.source,
         target=links.target,
         word=word if index is None else index[word],
-        variant=_from_one(variant),
+        variant=_from_one(variant, writer),
         vocabulary=vocabulary,
         scores=scores,
         scales=scales,
         divisions=_divisions(body, owner, data),
         header={key: value for key, value in header.fields.items() if key not in USED_FIELDS},
-        comments=tuple(text for text in header.comments if not _CAPTION.fullmatch(text)),
+        comments=_comments(header, writer),
     )
     draft = joins.undo(draft)
     if start is None:
@@ -72,12 +79,12 @@ def to_lattice(name: str, header: Header, body: Body, data: Text, require_lm: bo
         last = last if index is None else index[last]
         draft = draft.with_arcs(np.array([end]), vocabulary[last], draft.times[end])
         end = draft.n_nodes - 1
-    if from_sphinx:
+    if writer is Writer.POCKETSPHINX:
         return _timed(
             sphinx.finish_pocketsphinx(draft, start, links.numbers.get("p"), header, require_lm)
         )
     lattice = _timed(connect(draft, start, end, overwrite=True))
-    return sphinx.with_end_times(lattice) if sphinx.is_sphinx4(header, body) else lattice
+    return sphinx.with_end_times(lattice) if writer is Writer.SPHINX4 else lattice
 
 
 def _is_network(header: Header, body: Body) -> bool:
@@ -85,23 +92,25 @@ def _is_network(header: Header, body: Body) -> bool:
     return "l" not in body.links.present or not {"UTTERANCE", "lmscale"} & header.fields.keys()
 
 
-def _is_kaldi(header: Header, body: Body) -> bool:
-    """Know `convert_slf.pl` by a header without scales, and by its `v=0.000000` on every link."""
-    is_bare = header.fields.keys() <= {"VERSION", "UTTERANCE", "N", "L"}
-    return is_bare and {"v", "l"} <= body.links.present and not body.links.variant.any()
+def _comments(header: Header, writer: Writer) -> tuple[str, ...]:
+    """A signature goes, or what is written from this lattice would be read as that dialect."""
+    signatures = POCKETSPHINX_SIGNATURE, SPHINX3_SIGNATURE
+    kept = [c for c in header.comments if c not in signatures and not _CAPTION.fullmatch(c)]
+    return *kept, *([GRAPH_SCORES] if writer is Writer.KALDI else [])
 
 
-def _vocabulary(body: Body, data: Text, literal: bool) -> tuple[tuple[str, ...], Ints | None]:
+def _vocabulary(body: Body, writer: Writer) -> tuple[tuple[str, ...], Ints | None]:
     """Return the words, and each scanned word's place among them if two spellings have merged."""
-    try:
-        words = [NULL, *map(bytes.decode if literal else strings.decode, body.words)]
-    except UnicodeDecodeError as error:
-        line = line_at(data, at) if (at := data.find(error.object, 0)) >= 0 else None
-        problem = f"the word {error.object!r:.40} is not UTF-8 text; save the lattice as UTF-8"
-        raise RescoreError(problem, line=line) from None
+    tokens = decode_words(body.words)
+    words = [NULL, *(strings.parse_words(tokens) if writer.escapes else map(_unquoted, tokens))]
     places = {word: place for place, word in enumerate(dict.fromkeys(words))}
     merged = len(places) < len(words)
     return tuple(places), np.array([places[word] for word in words], np.int32) if merged else None
+
+
+def _unquoted(token: str) -> str:
+    """A writer that escapes nothing has no word with a space, so such quotes are not letters."""
+    return strings.parse(token) if " " in token else token
 
 
 def _inherited(
@@ -115,8 +124,10 @@ def _inherited(
     return np.where(own != 0, own, nodes[owner])
 
 
-def _from_one(variant: Ints) -> Ints:
+def _from_one(variant: Ints, writer: Writer) -> Ints:
     """Count pronunciations from 1. RASR, known by the v=-1 of its nulls, counts from 0."""
+    if writer is Writer.SPHINX3:  # Its v= is how many pronunciations the word has.
+        return np.zeros_like(variant)
     if variant.min() >= 0:
         return variant
     return variant + 1 if (variant == 0).any() else np.maximum(variant, 0)
@@ -132,7 +143,9 @@ def _divisions(body: Body, owner: Ints, data: Text) -> Divisions | None:
     return Divisions(np.frombuffer(data, np.uint8), start, stop)
 
 
-def _scores(header: Header, body: Body, owner: Ints) -> tuple[dict[str, Floats], Scales]:
+def _scores(
+    header: Header, body: Body, owner: Ints, writer: Writer
+) -> tuple[dict[str, Floats], Scales]:
     """Return natural logs, with SRILM's further scores folded in where the header weights them."""
     base = header.number("base", math.e)
     if base < 0:
@@ -151,7 +164,7 @@ def _scores(header: Header, body: Body, owner: Ints) -> tuple[dict[str, Floats],
         if field in body.links.present | body.nodes.present:
             own, nodes = (logs(r.numbers.get(field, _NO_SCORES)) for r in (body.links, body.nodes))
             scores[name] = _inherited(body, field, own, nodes, owner)
-    lm_scale = header.number("lmscale", KALDI_LM_SCALE if _is_kaldi(header, body) else 1)
+    lm_scale = header.number("lmscale", KALDI_LM_SCALE if writer is Writer.KALDI else 1)
     weights = {"acoustic": header.number("acscale", 1), "lm": lm_scale}
     if "ngram" in scores and not ("lm" in scores and scores["lm"].any()):
         scores["lm"], weights["lm"] = scores.pop("ngram"), header.number("ngscale", weights["lm"])
@@ -161,14 +174,21 @@ def _scores(header: Header, body: Body, owner: Ints) -> tuple[dict[str, Floats],
             total = weights[into] * scores.get(into, 0.0) + weight * scores[name]
             weights[into] = weights[into] or 1.0
             scores[into] = total / weights[into]
-    penalty = header.number("wdpenalty", 0)
     return scores, Scales(
         acoustic=weights["acoustic"],
         lm=weights["lm"],
         pronunciation=header.number("prscale", 1),
-        word_penalty=math.log(penalty) if base == 0 and penalty > 0 else penalty * unit,
+        word_penalty=_word_penalty(header, writer, base, unit),
         posterior=max(header.number("amscale", 0), 0) or None,
     )
+
+
+def _word_penalty(header: Header, writer: Writer, base: float, unit: float) -> float:
+    """HTK's is a natural log under any base. SRILM's is in the base, and Sphinx-3's no log."""
+    penalty = header.number("wdpenalty", 0)
+    if penalty > 0 and (writer is Writer.SPHINX3 or (base == 0 and writer is Writer.SRILM)):
+        return math.log(penalty)
+    return penalty if writer is Writer.HTK else penalty * unit
 
 
 def _loose(draft: Lattice, having: Ints, lacking: Ints) -> Ints:

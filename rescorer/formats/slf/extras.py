@@ -14,17 +14,18 @@ _OPEN_ENDED = "First pass: PocketSphinx"
 
 
 def to_fields(lattice: Lattice) -> Lattice:
-    """Put the columns in the first extra fields. Those that the lattice had move up behind them."""
+    """Put the columns in the extra fields that the lattice does not use itself."""
     comments = (_OPEN_ENDED,) * lattice.open_ended + lattice.comments
     if not lattice.is_rescored:
         return replace(lattice, comments=comments)
     scores = dict(without_columns(lattice).scores)
-    theirs = [scores.pop(name) for name in EXTRAS if name in scores]
-    if len(theirs) == len(EXTRAS):
+    free = [field for field in EXTRAS if field not in scores]
+    if not free:
         raise RescoreError("x1= to x9= are all taken, and one must keep the old a=; remove one")
-    ours = list(columns_of(lattice).items())[: len(EXTRAS) - len(theirs)]
-    scores |= zip(EXTRAS, [values for _, values in ours] + theirs, strict=False)
-    legend = " ".join(f"{field}={name}" for field, (name, _) in zip(EXTRAS, ours, strict=False))
+    columns = columns_of(lattice)
+    names = dict(zip(free, columns, strict=False))
+    scores |= {field: columns[name] for field, name in names.items()}
+    legend = " ".join(f"{field}={name}" for field, name in names.items())
     return replace(lattice, scores=scores, comments=(*comments, f"{_LEGEND} {legend}"))
 
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from rescorer.core.errors import RescoreError
+from rescorer.formats.encodings import decode
 from rescorer.formats.scanning import Text, line_at
 from rescorer.formats.slf import strings
 
@@ -12,7 +13,7 @@ MAX_HEADER_BYTES = 1 << 20
 
 _BODY = re.compile(rb"^[\x00-\x09\x0b-\x20]*[IJ][=~]", re.MULTILINE)
 _FIELD = re.compile(
-    rb"""[\x00-\x20]* (?: \#(?P<comment>.*) | (?P<name>[^\x00-\x20=]+) =
+    r"""[\x00-\x20]* (?: \#(?P<comment>.*) | (?P<name>[^\x00-\x20=]+) =
     (?P<value> (?P<quote>["']) (?:(?!(?P=quote))[^\\]|\\.)* (?P=quote) (?![^\x00-\x20])
              | (?:\\\x20|[^\x00-\x20])* ))""",
     re.VERBOSE,
@@ -28,7 +29,6 @@ _LOOK_ALIKES = {
     rb"^\d+\s+\d+\s+\S+\s+\S+,\S+,|\A\S+ (\0B|\xd6\xfd\xb2\x7e)": "is a Kaldi lattice; "
     "convert it to SLF with Kaldi's utils/convert_slf.pl",
     rb"^\s*\$\w+\s*=.*[|;]|^#JSGF": "is a grammar; decode with it, and give the lattice",
-    rb"\A(\xff\xfe|\xfe\xff)": "is not UTF-8 text; save it as UTF-8",
 }
 
 
@@ -71,9 +71,9 @@ def read_header(data: Text, start: int) -> Header:
                 raise RescoreError(problem)
     fields: dict[str, str] = {}
     comments: list[str] = []
-    for number, line in enumerate(data[start:stop].split(b"\n")):
+    for number, line in enumerate(decode(data[start:stop]).split("\n")):
         try:
-            _read_line(line.strip().removeprefix(b"\xef\xbb\xbf"), fields, comments)
+            _read_line(line.strip().removeprefix("\ufeff"), fields, comments)
         except RescoreError as error:
             raise RescoreError(error.problem, line=line_at(data, start) + number) from None
     if not body and stop == limit:
@@ -81,22 +81,18 @@ def read_header(data: Text, start: int) -> Header:
     return Header(fields, comments, stop)
 
 
-def _read_line(line: bytes, fields: dict[str, str], comments: list[str]) -> None:
-    at, line = 0, line.replace(b"silpenalty=", b" silpenalty=")  # RASR leaves out this space.
-    while at < len(line) and line != b".":
+def _read_line(line: str, fields: dict[str, str], comments: list[str]) -> None:
+    at, line = 0, line.replace("silpenalty=", " silpenalty=")  # RASR leaves out this space.
+    while at < len(line) and line != ".":
         field = _FIELD.match(line, at)
         if not field:
-            found = line[at:][:40].decode(errors="replace").strip()
+            found = line[at:][:40].strip()
             raise RescoreError(f"expected name=value, found {found!r}; give a lattice in HTK's SLF")
         at = field.end()
         if field["name"] is None:
-            comments.append(field["comment"].decode(errors="replace").strip())
+            comments.append(field["comment"].strip())
             continue
-        try:
-            name, value = field["name"].decode(), strings.decode(field["value"])
-        except UnicodeDecodeError:
-            raise RescoreError("is not UTF-8 text; save it as UTF-8") from None
-        name = _SHORT_NAMES.get(name, name)
+        name, value = _SHORT_NAMES.get(field["name"], field["name"]), strings.parse(field["value"])
         if name[:2] in ("I", "J", "I~", "J~"):
             raise RescoreError("a node or link is on the header's line; give it a line of its own")
         if name in fields and name in ("N", "L"):
