@@ -8,6 +8,7 @@ import click
 
 from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
+lazy from rescorer.formats.files import output_name
 lazy from rescorer.formats.transcripts import read_labels
 lazy from rescorer.formats.utterances import find_lattices
 lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting, process_lattices
@@ -37,6 +38,7 @@ def _subcommand(out: str) -> options.Decorator:
         click.option("--out", metavar="FILE|DIR", help=out),
         options.one_best(),
         options.lm(),
+        options.old_lm(),
         options.scales,
         options.number(
             "-r", "--pronunciation-scale", help="Override the scale of pronunciation probabilities."
@@ -60,6 +62,7 @@ def _run(
     **settings: Any,
 ) -> None:
     """Without a file to write, print the words if that is the command's job, or else its output."""
+    out, one_best = output_name(out), one_best and Path(output_name(one_best))
     if prints_words and not one_best and out and out.lower().endswith((".trn", ".mlf", ".ctm")):
         one_best, out = Path(out), None
     if prints_words and not one_best and out != _STDOUT:

@@ -134,6 +134,21 @@ def test_inputs_are_not_overwritten(run, tmp_path, line):
     assert (tmp_path / "in/a.lat").read_text() == SMALL
 
 
+def test_kaldis_graph_scores_are_not_dropped_unasked(run, tmp_path):
+    """The two words are equally likely under both models, but "for" has a costly pronunciation."""
+    (tmp_path / "k.lat").write_text(
+        "N=2 L=2\nI=0 t=0\nI=1 t=1\n"
+        "J=0 S=0 E=1 W=four v=0.000000 a=-11 l=-2.5\nJ=1 S=0 E=1 W=for v=0.000000 a=-10 l=-4\n"
+    )
+    (tmp_path / "lm").write_text(arpa_text({("four",): (-1, 0), ("for",): (-1, 0)}))
+    run("posteriors --lattice k.lat --out copy/k.lat")
+    for lattice in ("k.lat", "copy/k.lat"):
+        line = f"best --lattice {lattice} --lm lm"
+        assert "pronunciation and silence costs" in run(line, status=1).stderr
+        assert run(f"{line} --old-lm lm").stdout == "four (k)\n"
+        assert run(f"{line} --old-lm none").stdout == "for (k)\n"
+
+
 def test_the_drawing_shows_both_paths_and_labels_stay_text(run):
     lattice = parse(SMALL.replace("café", "<b>&\\001"))
     rescored = with_new_scores(

@@ -8,6 +8,7 @@ import pytest
 
 from rescorer.core.errors import RescoreError
 from rescorer.formats.dictionary import pocketsphinx_file
+from rescorer.formats.lm import arpa
 from rescorer.formats.lm.reader import read_lm
 from rescorer.formats.slf.reader import read_lattice
 from rescorer.formats.slf.writer import format_lattice
@@ -15,7 +16,9 @@ from rescorer.formats.transcripts import read_transcripts
 from rescorer.lattice import expansion
 from rescorer.lattice.expansion import apply_lm, unknown_words
 from rescorer.lattice.graph import Lattice
+from rescorer.lattice.graph_scores import GRAPH_SCORES
 from rescorer.lattice.nbest import nbest
+from rescorer.pipeline.lattices import Weighting
 from tests.lattice.builders import (
     SEEDS,
     all_paths,
@@ -82,6 +85,66 @@ def test_case_variants_and_markers_do_not_matter(load):
     assert logp(load(arpa_text(upper)), "a b c") == expected
 
 
+@pytest.mark.parametrize("marks", [("!ENTER", "!EXIT"), ("SENT-START", "SENT-END")])
+def test_htks_sentence_marks(load, marks):
+    model = load(ARPA.replace("<s>", marks[0]).replace("</s>", marks[1]))
+    for sentence in ("a b c", "<s> a b c </s>", f"{marks[0]} a b c {marks[1]}"):
+        assert logp(model, sentence) == pytest.approx(sentence_logp(NGRAMS, "abc"), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("spellings", "words", "encoding"),
+    [
+        ((r"\'em", r"caf\303\251", r"a\\b", "!!UNK"), ("'em", "café", r"a\b", "<unk>"), "utf-8"),
+        (('"\'em"', r"caf\351"), ("'em", "café"), "utf-8"),
+        (("'em", "'n'", r"\303", '"a"'), ("'em", "'n'", r"\303", '"a"'), "utf-8"),
+        (("café", "Maße"), ("café", "Maße"), "latin-1"),
+        (("café", "妈"), ("café", "妈"), "utf-16"),
+    ],
+)
+def test_words_as_each_writer_spells_them(load, spellings, words, encoding):
+    data = arpa_text(random_ngrams(0, 2, spellings)).encode(encoding)
+    ngrams = random_ngrams(0, 2, words)
+    assert load(data).words == ("<s>", "</s>", *words)
+    assert logp(load(data), " ".join(words)) == pytest.approx(
+        sentence_logp(ngrams, words), abs=1e-4
+    )
+    assert arpa.standard_text(data) == arpa_text(ngrams)
+
+
+@pytest.mark.parametrize("filler", ["[noise]", "++UM++", "<sil>", "!SIL", "sil"])
+def test_a_filler_that_the_model_lists_is_a_word_of_it(load, filler):
+    ngrams = random_ngrams(2, 3, ("a", "b", filler))
+    expected = sentence_logp(ngrams, ["a", filler, "b"])
+    found = logp(load(arpa_text(ngrams)), f"<s> a {filler.upper()} [laugh] !NULL b")
+    assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_pause_is_free_if_the_model_never_predicts_it_or_has_a_rare_namesake(load):
+    model = load(arpa_text(NGRAMS | {("-pau-",): (-99, 0), ("sil",): (-6, 0)}))
+    assert logp(model, "a -pau- b sil c") == pytest.approx(sentence_logp(NGRAMS, "abc"), abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", SEEDS[:10])
+def test_kaldis_other_costs_outlive_its_lm(tmp_path, seed):
+    """Each path gains the new model's score and loses the old one's, and nothing else changes."""
+    new = random_ngrams(seed + 1, 2)
+    (tmp_path / "old").write_text(ARPA)
+    (tmp_path / "new").write_text(arpa_text(new))
+    lattice = replace(random_lattice(seed), comments=(GRAPH_SCORES,))
+    weighting = Weighting(tmp_path / "new", old_lm=tmp_path / "old")
+    expected = [
+        lattice.arc_scores()[path].sum()
+        + lattice.scales.lm * (sentence_logp(new, words) - sentence_logp(NGRAMS, words))
+        for path in all_paths(lattice)
+        for words in [spoken(lattice, path)]
+    ]
+    for _ in range(2):
+        lattice = weighting.apply(lattice)
+        found = [lattice.arc_scores()[path].sum() for path in all_paths(lattice)]
+        assert sorted(found) == pytest.approx(sorted(expected), abs=1e-3)
+
+
 def test_a_sentence_may_follow_another(load):
     expected = sentence_logp(NGRAMS, "ab") + sentence_logp(NGRAMS, "c")
     assert logp(load(ARPA), "<s> a b </s> <s> c </s>") == pytest.approx(expected, abs=1e-4)
@@ -128,6 +191,7 @@ def test_ordinary_files_give_the_clean_result(load, content):
         (ARPA.replace("\td\t", "\te\t"), "not among the 1-grams"),
         (ARPA.replace("\td\t", "\td\tnan "), "lm:12: expected a log probability"),
         (b"\x11\0\0\0Darpa Trigram LM\0", "DMP"),
+        (ARPA.replace("ngram 2=", "ngram 2~"), "HTK's binary form"),
         (b"Trie Language Model\x03" + b"\xff" * 99, "damaged"),
     ],
     ids=lambda value: value[:20] if len(value) < 40 else "",
