@@ -28,7 +28,7 @@ _BLOCK_FRAMES = 1 << 20
 _MP3_LEAD_IN = 1 << 15
 # libsndfile reads what is left of a truncated file, and says so only in its log.
 _SHORT_CHUNK = re.compile(
-    r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", re.M
+    r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", re.MULTILINE
 )
 _UNFINISHED_OGG = re.compile(r"^Ogg ?: Junk after the last page", re.MULTILINE)
 #: A program that writes to a pipe cannot know the size, and states one near 2 or 4 GiB, or more.
@@ -68,10 +68,11 @@ def audio_info(audio: Audio | PathLike) -> AudioInfo:
 
 def on_channel(audio: Audio, channel: int) -> Audio:
     """Pick one side of a conversation. A mono file has been split off already, and is that side."""
-    with suppress(RescoreError):  # A file that cannot be opened fails when it is read.
-        if channel:
-            with _opened(audio) as sound:
-                channel *= sound.channels > 1
+    if channel == 0:
+        return replace(audio, channel=0)
+    # A file that cannot be opened fails when it is read, and so fails only its own utterances.
+    with suppress(RescoreError), _opened(replace(audio, end=0.0)) as sound:
+        channel = channel if sound.channels > 1 else 0
     return replace(audio, channel=channel)
 
 
@@ -246,6 +247,7 @@ def _decode(audio: Audio, sound: Any) -> Floats:
         position += len(block)
         if len(block) < count:
             break
-    if last - position > (SPAN_SLACK * sound.samplerate if is_mp3 else 0):
+    is_estimated = sound.format in ("MP3", "OGG")  # Their lengths are not exact.
+    if last - position > is_estimated * SPAN_SLACK * sound.samplerate:
         raise _broken_off(position / sound.samplerate)
     return np.ascontiguousarray(np.concatenate(blocks)[first - start :].T)

@@ -42,6 +42,10 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
                 yield stream
     except OSError as error:
         raise RescoreError(f"cannot be read: {error.strerror}", path) from None
+    except UnicodeEncodeError:
+        raise RescoreError(
+            "has a name that the locale cannot spell; set PYTHONUTF8=1", path
+        ) from None
     except MemoryError:
         raise RescoreError("does not fit in memory; split it", path) from None
 

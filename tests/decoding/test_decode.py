@@ -52,6 +52,14 @@ def test_pocketsphinx_lattices_hold_its_own_words_and_true_lm_scores(cli, an4, a
             assert lattice.scores["lm"][path].sum() == pytest.approx(uniform, abs=0.01)
 
 
+def test_pocketsphinx_takes_a_model_in_htks_spelling(cli, an4_audio, tmp_path):
+    words = "!ENTER", "!EXIT", r"Y\105S", "NO"
+    lines = "\\data\\", "ngram 1=4", "\\1-grams:", *(f"-1 {word}" for word in words), "\\end\\"
+    (tmp_path / "lm").write_text("\n".join(lines), "utf-16")
+    result = cli("decode", "--audio", an4_audio["an251-fash-b"], "--lm", tmp_path / "lm")
+    assert result.stdout == "YES (an251-fash-b)\n"
+
+
 def test_the_english_model_is_the_default(cli, an4_audio):
     assert cli("decode", "--audio", an4_audio["an251-fash-b"]).stdout == "yes (an251-fash-b)\n"
 
