@@ -33,7 +33,7 @@ class Placing:
 def place_arcs(
     lattice: Lattice, first_pass: Floats, trellis: Floats, chains: Chains, aligner: Aligner
 ) -> Placing:
-    """The times are wrong if the first pass's words fit better elsewhere than any path does here."""
+    """Times are wrong if the first pass's words fit better elsewhere than any path does at them."""
     frames = np.minimum(to_frames(lattice.times), len(trellis))
     frames[-1] = len(trellis)
     others, first = first_pass / _ALIGNER_WEIGHT, best_path(lattice, first_pass)

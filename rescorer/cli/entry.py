@@ -11,6 +11,7 @@ import click
 from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
 from rescorer.cli.config import accept_config
+from rescorer.cli.failures import GuardedGroup
 from rescorer.core.errors import RescoreError
 lazy from rescorer.batch.tasks import Summary
 lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting
@@ -28,7 +29,7 @@ SUBCOMMANDS = ("demo", "train", "tune", "score", "confusions", "classify", "deco
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
-class Root(click.Group):
+class Root(GuardedGroup):
     """Subcommand NAME is `command` in the module `rescorer.cli.NAME`. Bad input is one line."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -67,6 +68,7 @@ class Root(click.Group):
 @options.encoder()
 @options.dictionary(help="Pronunciations that add to the model's, or replace them.")
 @options.lm()
+@options.old_lm()
 @options.one_best()
 @options.flag("--mbr", help="Make the one-best the consensus, not the best path.")
 @options.scales

@@ -93,6 +93,12 @@ lm = partial(
     "--lm",
     help="Replace the lattice's language model: ARPA, a PocketSphinx binary model, or en-us.",
 )
+old_lm = partial(
+    file,
+    "--old-lm",
+    metavar="FILE|none",
+    help="With --lm on Kaldi's lattices: the decoding graph's model, which alone is replaced.",
+)
 equivalents = partial(
     click.option,
     "-e",

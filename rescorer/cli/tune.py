@@ -24,6 +24,7 @@ lazy from rescorer.report.summary import interval, verdict
 @model_out()
 @options.dictionary(help="Pronunciations that add to the model's, or replace them.")
 @options.lm()
+@options.old_lm()
 @options.equivalents()
 @scorers_option(
     help="Use just these; none tunes scales and penalties alone. [default: all that pay]"

@@ -12,6 +12,7 @@ from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
 from rescorer.features.whisper import WhisperEncoder, tensor_names
 from rescorer.formats.files import PathLike, read_text
+from rescorer.formats.ledger import note_input
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 
@@ -25,6 +26,7 @@ def read_encoder(folder: PathLike, layers: int | None = None) -> WhisperEncoder:
     layers = layers or usual_layers(config)
     tensors: dict[str, Floats] = {}
     for path in files:
+        note_input(path)
         try:
             with safe_open(path, "numpy") as stored:
                 keys = encoder_keys(stored.keys(), layers)

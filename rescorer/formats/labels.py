@@ -61,9 +61,6 @@ def parse_labels(
         if text and not text.startswith(("# ", ";;")):
             try:
                 parsed.append(_parse_line(text, ticks))
-            except UnicodeDecodeError:
-                problem = "the octal escapes are not UTF-8; convert the labels to UTF-8"
-                raise RescoreError(problem, path, number) from None
             except ValueError as error:
                 raise RescoreError(f"{error}; correct the line", path, number) from None
     if not parsed:

@@ -47,9 +47,9 @@ def parse_mlf(text: str, level: Level, path: PathLike) -> Iterator[TranscriptEnt
         if not head or not re.search(r"""["'*/]|.\.""", head["pattern"]):
             problem = f'expected a pattern such as "*/name.lab", not {line[:60]!r}; correct it'
             raise RescoreError(problem, path, number)
-        pattern = _unquote(head["pattern"], path, number)
+        pattern = _unquote(head["pattern"])
         if head["arrow"]:
-            folder = _unquote(head["folder"], path, number)
+            folder = _unquote(head["folder"])
             yield from _redirected(pattern, head["arrow"], folder, level, path, number)
             continue
         body = lines[number : _entry_end(lines, number, path)]
@@ -78,15 +78,11 @@ def wildcard(pattern: str) -> re.Pattern[str]:
     return re.compile(f"{first}{middle}.*{parts[-1]}" if parts else first)
 
 
-def _unquote(field: str, path: PathLike, number: int) -> str:
+def _unquote(field: str) -> str:
     """A backslash that escapes nothing separates the folders of a Windows path."""
     if len(field) > 1 and field[0] == field[-1] in "\"'":
         field = field[1:-1]
-    try:
-        return unescape(_FOLDER_SIGN.sub("/", field)) if "\\" in field else field
-    except UnicodeDecodeError:
-        problem = "the octal escapes are not UTF-8; convert the names to UTF-8"
-        raise RescoreError(problem, path, number) from None
+    return unescape(_FOLDER_SIGN.sub("/", field)) if "\\" in field else field
 
 
 def _entry_end(lines: list[str], first: int, path: PathLike) -> int:

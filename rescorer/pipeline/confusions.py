@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from rescorer.batch.outputs import protect_inputs
+from rescorer.batch.outputs import claim_outputs
 from rescorer.core.arrays import Seconds
 from rescorer.core.dictionary import DictionarySource
 from rescorer.core.errors import RescoreError
@@ -20,7 +20,8 @@ from rescorer.evaluation.phone_alignment import align_phones
 from rescorer.evaluation.scoring import Comparison
 from rescorer.formats.audio import Audio, audio_info, read_audio
 from rescorer.formats.dictionary import open_dictionary
-from rescorer.formats.files import STANDARD_STREAM, PathLike, write_file
+from rescorer.formats.files import STANDARD_STREAM, PathLike, output_name, write_file
+from rescorer.formats.ledger import one_job
 from rescorer.formats.pairs import write_pairs
 from rescorer.formats.speakers import find_speakers
 from rescorer.formats.utterances import AudioSource, Utterance
@@ -41,6 +42,7 @@ _AUDIO_BUDGET: Seconds = 480  # About 3 MB of the page.
 _LONGEST_CLIP: Seconds = 30
 
 
+@one_job()
 def report_confusions(
     reference: PathLike,
     hypothesis: PathLike,
@@ -63,8 +65,7 @@ def report_confusions(
     """
     files = [file for output in outputs for file in _report_files(output)]
     sources = {"Reference": reference, "Hypothesis": hypothesis, "Baseline": baseline}
-    listed = [*sources.values(), dictionary, audio, speakers]
-    protect_inputs(listed, [pairs, *(path for path, _ in files)])
+    claim_outputs([pairs, *(path for path, _ in files)])
     source = None if dictionary is None else open_dictionary(dictionary)
     comparison = score_files(
         reference,
@@ -94,7 +95,7 @@ def report_confusions(
 
 
 def _report_files(output: PathLike) -> list[tuple[PathLike, str]]:
-    if os.fspath(output) == STANDARD_STREAM:
+    if output_name(output) == STANDARD_STREAM:
         return [(output, ".txt")]
     path, endings = Path(output), (_PAGE, *_EXPORTS)
     if not path.suffix or path.is_dir():

@@ -13,7 +13,8 @@ from rescorer.batch.tasks import Batch, Result, Summary, Task, Worker
 from rescorer.core.errors import RescoreError
 from rescorer.decoding.engine import Engine
 from rescorer.formats.audio import read_audio
-from rescorer.formats.files import STANDARD_STREAM, PathLike
+from rescorer.formats.files import STANDARD_STREAM, PathLike, output_name
+from rescorer.formats.ledger import one_job
 from rescorer.formats.names import is_lattice_name
 from rescorer.formats.slf.writer import format_lattice, write_lattice
 from rescorer.formats.utterances import AudioSource, Utterance
@@ -23,6 +24,7 @@ from rescorer.pipeline.first_pass import FirstPass
 SECONDS, ARCS = "seconds", "arcs"
 
 
+@one_job()
 def decode(
     audio: PathLike | None,
     out: PathLike | None = None,
@@ -39,7 +41,7 @@ def decode(
     words. The summary counts `SECONDS` of audio and `ARCS`.
     """
     settings, utterances = settings or FirstPass(), AudioSource(audio, script, raw_rate).find()
-    name = os.fspath(out or "")
+    name = os.fspath(output_name(out) or "")
     is_file = name == STANDARD_STREAM or (is_lattice_name(name) and not Path(name).is_dir())
     if is_file and len(utterances) > 1:
         raise RescoreError(f"cannot hold {len(utterances)} lattices; give a folder as --out", out)

@@ -14,7 +14,7 @@ import numpy as np
 from rescorer.core.errors import RescoreError
 from rescorer.features.cepstra import FrontEnd
 from rescorer.features.encoded import EncoderFrontEnd, EncoderId
-from rescorer.formats.files import STANDARD_STREAM, PathLike, read_bytes, replacing
+from rescorer.formats.files import STANDARD_STREAM, PathLike, output_name, read_bytes, replacing
 from rescorer.formats.hub import COMMIT, REPOSITORY
 from rescorer.pipeline.encoders import chosen_encoder
 from rescorer.pipeline.lattices import Weighting
@@ -44,7 +44,7 @@ def check_destination(path: PathLike) -> None:
     Call it before long work, which a place that cannot be written would waste.
     """
     target = Path(path)
-    if os.fspath(path) == STANDARD_STREAM:
+    if output_name(path) == STANDARD_STREAM:
         raise RescoreError("a model cannot go to standard output; name a file to write")
     folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
     if not target.is_char_device() and not (folder.is_dir() and os.access(folder, os.W_OK)):
@@ -75,7 +75,7 @@ def save_model(model: Model, path: PathLike) -> None:
     for group, scorers in (("scorers", model.scorers), ("noisy", model.noisy)):
         for name, scorer in scorers.items():
             arrays |= {f"{group}/{name}/{key}": array for key, array in scorer.to_arrays().items()}
-    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+    with replacing(path, updating=True) as stream, zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(
             zipfile.ZipInfo(_HEADER), json.dumps(header, default=dict), zipfile.ZIP_DEFLATED
         )
@@ -151,11 +151,13 @@ def _encoder(fields: dict[str, Any], arrays: Arrays) -> EncoderFrontEnd:
     return EncoderFrontEnd(source, *parts)
 
 
-def _tuned_with(scales: Any = frozendict(), lm: Any = None, lm_digest: Any = None) -> TunedWith:
-    Weighting(lm, **scales)
-    if not (np.isfinite([*scales.values()]).all() and isinstance(lm, str | None)):
-        raise ValueError("a scale is not finite, or the language model has no name")
-    return TunedWith(scales, lm, lm_digest)
+def _tuned_with(settings: Any = frozendict(), digests: Any = frozendict()) -> TunedWith:
+    weighting = Weighting(**settings)
+    names = [Path(name) for name in (weighting.lm, weighting.old_lm) if name is not None]
+    numbers = [value for value in settings.values() if not isinstance(value, str)]
+    if len(names) + np.isfinite(numbers).sum() != len(settings) or digests.keys() - settings.keys():
+        raise ValueError("a scale is no finite number, or a language model has no name")
+    return TunedWith(settings, digests)
 
 
 def _weights(

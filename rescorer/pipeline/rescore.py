@@ -20,6 +20,7 @@ from rescorer.features.recording import Recording
 from rescorer.formats.audio import Audio, read_channels
 from rescorer.formats.dictionary import ENGLISH, english_dictionary, read_dictionary
 from rescorer.formats.files import PathLike
+from rescorer.formats.ledger import one_job
 from rescorer.formats.utterances import AudioSource, Utterance
 from rescorer.lattice.columns import before_rescoring
 from rescorer.lattice.graph import Lattice
@@ -104,6 +105,7 @@ class Rescorer:
             raise error.within(path) from None
 
 
+@one_job()
 def rescore_files(
     lattice: PathLike | None,
     out: PathLike | None = None,

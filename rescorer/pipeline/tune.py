@@ -55,8 +55,8 @@ def tune(
         raise RescoreError(f"the model has no {absent[0]} scorer; choose from {', '.join(trained)}")
     names = list(dict.fromkeys(trained if scorers is None else scorers))
     weighting = weighting or Weighting()
-    if weighting.lm is not None:
-        read_lm(weighting.lm)  # A fault in it is no fault of the first lattice's.
+    for path in weighting.models:
+        read_lm(path)  # A fault in it is no fault of the first lattice's.
 
     announce("lattices")
     source = AudioSource(audio, None, raw_rate)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from rescorer.alignment.aligner import Aligner, MonophoneAligner
 from rescorer.features.cepstra import RATES, FrontEnd
@@ -23,13 +24,12 @@ class TunedWith:
     """The overrides of the first pass under which a model's weights were tuned.
 
     Attributes:
-        scales: by their names in `Weighting`.
-        lm: the language model's absolute path, or "en-us"; and `lm_digest` the file's SHA-256.
+        settings: the fields of the `Weighting` that were given. Paths are absolute.
+        digests: the SHA-256 of the file that a setting names.
     """
 
-    scales: Mapping[str, float] = frozendict()
-    lm: str | None = None
-    lm_digest: str | None = None
+    settings: Mapping[str, Any] = frozendict()
+    digests: Mapping[str, str] = frozendict()
 
 
 @dataclass(frozen=True, eq=False)

@@ -188,7 +188,6 @@ def test_trees(tmp_path):
         ("x.mlf", mlf("A") + "B\n.\n", "x.mlf:5: expected a pattern"),
         ("x.mlf", mlf("A\n0 100"), "x.mlf:4: the times 0 100 have no label"),
         ("x.mlf", mlf("200 100 A"), "x.mlf:3: 200 to 100 is no span"),
-        ("x.mlf", mlf("caf\\351"), "x.mlf:3: the octal escapes are not UTF-8"),
         ("x.mlf", '#!MLF!#\n"*" -> "absent"\n', "x.mlf:2: there is no folder absent"),
         ("x.lab", "0.0 0.5 A\n", "x.lab:1: 0.5 looks like seconds"),
     ],

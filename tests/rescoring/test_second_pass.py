@@ -67,7 +67,7 @@ def test_with_no_scorers_the_first_pass_stands(model):
 def test_a_users_own_extra_scores_survive_rescoring_twice(rescorer):
     own = np.arange(LATTICE.n_arcs, dtype=float)
     once = format_lattice(rescorer.rescore(LATTICE.with_scores(x1=own), SPOKEN.samples).lattice)
-    assert (parse(once).scores["x5"] == own).all()
+    assert (parse(once).scores["x1"] == own).all()
     assert format_lattice(rescorer.rescore(parse(once), SPOKEN.samples).lattice) == once
 
 
