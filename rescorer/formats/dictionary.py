@@ -94,7 +94,7 @@ class _File:
     @collector_paused()
     def __init__(self, text: str, path: PathLike | None, phones: Iterable[str]) -> None:
         if "\0" in text:
-            raise RescoreError("is binary data or UTF-16; save the dictionary as UTF-8 text", path)
+            raise RescoreError("is binary data; give the dictionary as text", path)
         self._path = path
         self._lines = _without_comments(list(_lines(text, path)), "\n;;" in f"\n{text}")
         one_is_figure = _is_one_a_probability(self._lines)

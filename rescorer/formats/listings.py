@@ -18,7 +18,7 @@ def numbered_lines(path: PathLike) -> Iterator[tuple[int, str]]:
     """A list's lines, without blank ones and comments."""
     for number, line in enumerate(read_text(path).splitlines(), 1):
         if "\0" in line:
-            raise RescoreError("is binary data; give a list of files as UTF-8 text", path, number)
+            raise RescoreError("is binary data; give a list of files as text", path, number)
         if line := re.sub(r"^#.*|\s#(\s.*)?$", "", line.strip()).strip():
             yield number, line
 

@@ -132,13 +132,13 @@ def _entries(
 ) -> Iterable[TranscriptEntry]:
     text, ending = read_text(path), _ending(path)
     if "\0" in text:
-        raise RescoreError("is binary data or UTF-16; save the transcripts as UTF-8 text", path)
+        raise RescoreError("is binary data; give the transcripts as text", path)
     if ending == ".mlf" or mlf.HEADER in text[:4096]:
         return mlf.parse_mlf(text, level, path)
     if ending in mlf.LABEL_ENDINGS + mlf.TIMIT_ENDINGS:
         return [mlf.read_label_file(Path(path), level)]
-    stripped = enumerate(map(str.strip, text.splitlines()), 1)
-    lines = [(number, line) for number, line in stripped if line and not line.startswith(";;")]
+    numbered = enumerate(text.splitlines(), 1)
+    lines = [(n, line) for n, raw in numbered if (line := raw.strip()) and not trn.is_comment(raw)]
     sample = [line for _, line in lines[:_SAMPLE_LINES] if not line.startswith("#")]
     if foreign := foreign_document(sample, ending):
         raise _not_read(foreign, path)

@@ -12,10 +12,16 @@ from rescorer.formats.names import utterance_name
 
 _SCORED = re.compile(r"(.*\S)\s+(-?\d+)")
 _NAME_SIGN = re.compile(r"[\d_]|\w[-./\\]\w")
+_INDENTED_COMMENT = re.compile(r"\s+;;(?!.*\)\s*$)")
 _ALTERNATION = re.compile(r"(?<!\S)\{[^}]*/")
 _TOKEN = re.compile(r"\s*(?:(\{)|(\S+))")
 _INNER_TOKEN = re.compile(r"\s*(?:([{/}])|([^\s{/}]+))")
 _TAGS = {"{": BEGIN, "/": OR, "}": END}
+
+
+def is_comment(line: str) -> bool:
+    """As in NIST's formats. An indented line that ends in a name is an utterance."""
+    return ";;" in line and (line.startswith(";;") or _INDENTED_COMMENT.match(line) is not None)
 
 
 def is_trn(lines: Sequence[str]) -> bool:
@@ -75,7 +81,8 @@ def parse_keyed(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[Tr
 
 def format_trn(name: str, words: Iterable[Word]) -> str:
     """Return an utterance's line."""
-    return " ".join([*(word.text for word in words), f"({name})\n"])
+    line = " ".join([*(word.text for word in words), f"({name})\n"])
+    return f" {line}" if is_comment(line) else line
 
 
 def _words(text: str, path: PathLike, number: int) -> list[Word]:

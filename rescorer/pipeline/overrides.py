@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rescorer.core.errors import RescoreError
-from rescorer.formats.files import reading
+from rescorer.formats.files import read_bytes
 from rescorer.pipeline.lattices import Weighting
 from rescorer.rescoring.model import TunedWith
 
@@ -42,5 +42,4 @@ def _given(weighting: Weighting) -> dict[str, Any]:
 
 
 def _digest(path: Path) -> str:
-    with reading(path) as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return hashlib.sha256(read_bytes(path)).hexdigest()

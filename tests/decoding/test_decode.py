@@ -64,6 +64,12 @@ def test_the_english_model_is_the_default(cli, an4_audio):
     assert cli("decode", "--audio", an4_audio["an251-fash-b"]).stdout == "yes (an251-fash-b)\n"
 
 
+def test_a_dictionarys_words_need_not_be_in_the_english_model(cli, an4_audio, tmp_path):
+    (tmp_path / "dict").write_text("QYESQ Y EH S\nQNOQ N OW\n")
+    result = cli("decode", "--audio", an4_audio["an251-fash-b"], "--dict", tmp_path / "dict")
+    assert result.stdout == "QYESQ (an251-fash-b)\n"
+
+
 @pytest.fixture(params=["pocketsphinx", "builtin"])
 def engine(request):
     if request.param == "builtin":

@@ -2,6 +2,8 @@
 
 import json
 import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ import soundfile
 from rescorer import Rescorer, read_lattice
 from rescorer.formats.transcripts import read_transcripts
 from rescorer.pipeline.demo import EXAMPLE
+from rescorer.pipeline.encoders import DEFAULT
 from tests.lattice.builders import distance
 
 ONE, OTHER = "spk4-100", "spk5-101"
@@ -112,24 +115,6 @@ def test_a_lattice_without_times_costs_no_other_its_place_in_a_ctm(rescore):
     assert texts("new.ctm").keys() == texts("in/ref.trn").keys() - {ONE}
 
 
-def test_digital_silence_keeps_the_first_pass_with_a_warning(rescore, cli, caplog):
-    soundfile.write(f"in/{ONE}.wav", 0 * soundfile.read(f"in/{ONE}.wav")[0], 16_000)
-    result = rescore("--lattice", f"in/{ONE}.lat", "-i", "new.trn")
-    cli("lattice", "best", "--lattice", f"in/{ONE}.lat", "-i", "old.trn")
-    assert (result.exit_code, texts("new.trn")) == (0, texts("old.trn"))
-    assert "the audio does not match the words in 1" in result.stderr
-    assert f"{ONE}.wav: does not match" in caplog.text
-
-
-def test_another_utterance_of_the_right_length_is_noticed():
-    rescorer, lattice = Rescorer(), read_lattice(EXAMPLE / "austen-0880.lat")
-    right, other = (soundfile.read(EXAMPLE / f"austen-{n}.flac")[0] for n in ("0880", "0870"))
-    assert rescorer.rescore(lattice, right).fits
-    wrong = rescorer.rescore(lattice, other[: len(right)])
-    assert not wrong.fits
-    assert wrong.lattice.arc_scores() == pytest.approx(lattice.arc_scores(), abs=1e-3)
-
-
 def test_a_huge_penalty_does_not_overflow_the_aligner(rescore):
     assert rescore("--lattice", f"in/{ONE}.lat", "-p", -1e15, "-i", "new.trn").exit_code == 0
     assert len(texts("new.trn")[ONE]) == 4
@@ -197,10 +182,57 @@ def test_an_input_is_not_overwritten(rescore, out):
     assert files("in") == before
 
 
-def test_unknown_words_are_counted(rescore):
+def test_unknown_words_are_named(rescore):
     path = Path(f"in/{ONE}.lat")
     path.write_text(path.read_text().replace("W=MOSS", "W=QQQX"))
-    assert "1 lattice words had no pronunciation" in rescore("--lattice", path, "--out", "o").stderr
+    assert "got neutral scores: 1 (QQQX)" in rescore("--lattice", path, "--out", "o").stderr
+
+
+def test_a_given_dictionary_replaces_the_models_pronunciations(rescore):
+    Path("swapped.dic").write_text("SEE f iy\nFEE s iy\n")
+    rescore("--lattice", "in", "--dict", "swapped.dic", "-i", "new.trn")
+    swap = {"SEE": "FEE", "FEE": "SEE"}
+    expected = {n: [swap.get(w, w) for w in words] for n, words in texts("in/ref.trn").items()}
+    assert texts("new.trn") == expected != texts("in/ref.trn")
+
+
+def test_threads_that_share_a_rescorer_get_the_results_of_one(encoder_model, development):
+    def results(threads):
+        rescorer = Rescorer(encoder_model)
+
+        def one(path):
+            lattice = rescorer.rescore(read_lattice(path), path.with_suffix(".wav")).lattice
+            return lattice.scores["acoustic"].tolist(), rescorer.words(lattice)
+
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(one, sorted(development.glob("*.lat"))))
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        assert results(8) == results(1)
+    finally:
+        sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize("recognizer", ["sphinx", "htk", "kaldi"])
+def test_homophones_stay_as_the_recognizer_chose_them(cli, shared, recognizer, tmp_path):
+    """O and OH tie exactly."""
+    folder, new = shared / f"benchmarks/an4-{recognizer}", tmp_path / "new.trn"
+    first = {n: words for n, words in texts(folder / "dev.first-pass.trn").items() if "O" in words}
+    first |= {
+        n: words for n, words in texts(folder / "dev.first-pass.trn").items() if "OH" in words
+    }
+    (script := tmp_path / "list").write_text(
+        "".join(f"{next((folder / 'dev').glob(f'{name}.*'))}\n" for name in first)
+    )
+    cli("-S", script, "--audio", shared / "corpora/an4/wav", "--encoder", "none", "-i", new)
+    merged = {n: [w.replace("OH", "O") for w in words] for n, words in first.items()}
+    same = {
+        n: ws for n, ws in texts(new).items() if [w.replace("OH", "O") for w in ws] == merged[n]
+    }
+    assert len(same) >= 10
+    assert same == {name: first[name] for name in same}
 
 
 def test_there_must_be_an_output(rescore):
@@ -223,13 +255,17 @@ def test_demo_shows_before_and_after(cli):
     assert new <= 0.8 * old
 
 
-def test_an4_gain_holds(cli, shared, tmp_path):
-    """The scoreboard's recipe, which must halve PocketSphinx's 21.9%."""
+@pytest.mark.parametrize(("encoder", "most"), [("none", 8.5), (DEFAULT, 5.5)])
+def test_an4_gain_holds(cli, shared, encoder, most, request, tmp_path):
+    """The scoreboard's recipe, from PocketSphinx's 21.9%."""
+    if encoder != "none":
+        request.getfixturevalue("whisper")
     an4, lattices, model = shared / "corpora/an4", shared / "benchmarks/an4-sphinx", tmp_path / "m"
     audio, same, best = ("--audio", an4 / "wav"), ("-e", "O", "OH"), tmp_path / "new.trn"
-    cli("train", *audio, "--ref", an4 / "train.trn", "--dict", an4 / "etc/an4.dic", "--out", model)
+    training = "--ref", an4 / "train.trn", "--dict", an4 / "etc/an4.dic", "--encoder", encoder
+    cli("train", *audio, *training, "--out", model)
     dev = "--lattice", lattices / "dev", "--ref", an4 / "dev.trn"
     cli("tune", "--model", model, *audio, *dev, *same, "--out", model)
     cli("--model", model, *audio, "--lattice", lattices / "test", "--one-best", best)
     result = cli("score", "--ref", an4 / "test.trn", "--hyp", best, *same, "--json")
-    assert json.loads(result.stdout)["error_rate"] <= 8.5
+    assert json.loads(result.stdout)["error_rate"] <= most

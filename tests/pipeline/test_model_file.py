@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -110,6 +111,15 @@ def test_every_array_is_checked_when_the_model_opens(version, encoder_model, tmp
 def test_a_damaged_header_is_refused(model, tmp_path, changes):
     with pytest.raises(RescoreError, match="is damaged"):
         load_model(rewritten(model, tmp_path / "bad", {"model.json": header(model, **changes)}))
+
+
+@pytest.mark.parametrize("scorer", ["state", "segment", "context"])
+def test_a_scorer_of_another_phone_set_is_refused(model, scorer, tmp_path):
+    own, english = load_model(model), load_model(PACKAGED_CEPSTRAL)
+    mixed = replace(english, scorers={**english.scorers, scorer: own.scorers[scorer]})
+    save_model(mixed, tmp_path / "mixed")
+    with pytest.raises(RescoreError, match="is damaged"):
+        load_model(tmp_path / "mixed")
 
 
 @pytest.mark.parametrize("seed", range(10))

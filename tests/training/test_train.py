@@ -66,6 +66,51 @@ def test_training_survives_and_says_what_it_skipped(command):
         assert text in result.stderr
 
 
+def shift_transcripts(count):
+    """Give the first lines their neighbours' words. Returns the names of those that changed."""
+    lines = Path("ref.trn").read_text().splitlines(keepends=True)
+    words, names = zip(*(line.split("(") for line in lines), strict=True)
+    shifted = [*np.roll(words[:count], 1), *words[count:]]
+    Path("ref.trn").write_text("".join(map("{}({}".format, shifted, names, strict=True)))
+    return [name.strip(")\n") for name in names[:count]]
+
+
+def test_utterances_with_the_words_of_others_are_named_and_skipped(command):
+    wrong = shift_transcripts(4)
+    skipped = train_in(Path(), scorers=[]).skipped
+    assert set(skipped.values()) == {"its audio does not match its transcript"}
+    assert skipped.keys() <= set(wrong)
+    assert len(skipped) >= 3
+
+
+def test_transcripts_that_are_off_by_a_line_give_no_model(command):
+    shift_transcripts(48)
+    result = command("--out", "toy.model")
+    assert "most utterances cannot be used" in result.stderr
+    assert (result.exit_code, Path("toy.model").exists()) == (1, False)
+
+
+def test_each_utterance_is_learned_from_the_channel_that_has_its_words(speech, tmp_path):
+    shutil.copytree(speech, tmp_path, dirs_exist_ok=True)
+    for seed in range(48):
+        ours = toy.speak(seed).samples
+        call = np.column_stack([ours, np.resize(toy.speak(seed + 500).samples[3000:], len(ours))])
+        soundfile.write(next(tmp_path.glob(f"*-{seed}.wav")), np.roll(call, seed, 1), toy.RATE)
+    result, spoken = train_in(tmp_path, scorers=["state"]), toy.speak(700, count=10)
+    assert len(result.skipped) <= 2
+    assert rescored_words(result.model, spoken, spoken.samples) == spoken.words
+
+
+def test_an_utterance_that_is_too_long_is_called_so(speech, tmp_path, monkeypatch):
+    for module in ("hmm.forced", "training.matching"):
+        monkeypatch.setattr(f"rescorer.{module}.MAX_CELLS", 100_000)
+    shutil.copytree(speech, tmp_path, dirs_exist_ok=True)
+    long = toy.speak(900, count=40)
+    soundfile.write(tmp_path / "spk1-long.wav", long.samples, toy.RATE)
+    append(tmp_path / "ref.trn", f"{' '.join(long.words)} (spk1-long)\n")
+    assert "too long to align" in train_in(tmp_path, scorers=[]).skipped["spk1-long"]
+
+
 def test_pairs_come_from_a_file(command):
     Path("pairs.txt").write_text("F S\nm aa\n")
     command("--pairs", "pairs.txt", "--out", "toy.model")

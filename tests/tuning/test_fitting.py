@@ -63,6 +63,20 @@ def test_a_weight_follows_the_noise():
     assert development.errors(weights).sum() < 0.8 * development.errors(untuned(priors)).sum()
 
 
+def test_columns_are_chosen_without_the_speakers_that_judge_them():
+    lattice = Lattice("u", [0, 1], [0, 0], [1, 1], [0, 1], [0, 0], ("yes", "no"), {})
+    columns, seen = dict.fromkeys(BASELINE, np.array([1.0, 0.0])), []
+    trials = [Trial(lattice, columns, np.array([0.0, 1.0]), ["yes"], 40 + n) for n in range(6)]
+
+    def choose(part):
+        seen.append({trial.snr_db - 40 for trial in part.trials})
+        return FirstPassScores().priors([])
+
+    errors = Development(trials, Rules()).held_out_errors(choose, np.array([0, 1, 2, 0, 1, 2]))
+    assert sorted(seen, key=sorted) == [{0, 1, 3, 4}, {0, 2, 3, 5}, {1, 2, 4, 5}]
+    assert not errors.any()
+
+
 def test_calibration_maps_posteriors_to_chances():
     weights = replace(ColumnWeights(BASELINE), confidence=(0.5, 0.0))
     assert weights.calibrate(np.array([0.5, 0.9, 1.0])) == pytest.approx(

@@ -2,10 +2,14 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 
 from rescorer import load_model, tune
+from rescorer.features.noise import add_noise
 from rescorer.rescoring.first_pass_scores import BASELINE
+from tests import toy
 
 
 @pytest.fixture
@@ -72,3 +76,15 @@ def test_what_cannot_be_right_is_refused(command, arguments, message):
     result = command("--lattice", "in", "--scorers", "none", *arguments)
     assert (result.exit_code, Path("new").exists()) == (1, False)
     assert message in result.stderr
+
+
+def test_recordings_of_unequal_noise_give_weights_that_stay_in_bounds(command):
+    rng = np.random.default_rng(0)
+    for path in sorted(Path("in").glob("*.wav"))[::2]:
+        soundfile.write(path, add_noise(soundfile.read(path)[0], "white", 12, rng), toy.RATE)
+    result = command("--lattice", "in")
+    weights = load_model("new").weights
+    assert "In noise" in result.stdout
+    for snr_db in (-20, 15, 60):
+        values = weights.at(snr_db).values
+        assert min(values[name] for name in ("acoustic", *weights.scorers)) >= 0

@@ -13,6 +13,7 @@ from rescorer import Lattice, read_lattice, write_lattice
 from rescorer.formats.audio import read_audio
 from rescorer.formats.transcripts import read_transcripts, write_transcripts
 from rescorer.formats.utterances import AudioSource, find_lattices
+from rescorer.pipeline.encoders import DEFAULT, NONE
 from rescorer.tuning.risk import end_to_end
 from tools.benchmark.measure import RESCORE, SHARED, Measurement, Row, run
 
@@ -20,6 +21,7 @@ _AN4, _LIBRI = SHARED / "corpora/an4", SHARED / "corpora/librispeech"
 _AN4_LATTICES, _LIBRI_LATTICES = (SHARED / f"benchmarks/{n}-sphinx" for n in ("an4", "libri"))
 _AN4_MODELS = _AN4 / "etc/an4.dic", _AN4 / "etc/an4.lm"
 _RATE = 16_000
+_ENCODERS = {"": DEFAULT, f", `--encoder {NONE}`": NONE}
 
 _FIRST_PASS = """
 import sys, pocketsphinx, soundfile
@@ -35,25 +37,32 @@ for path in open(listed).read().splitlines():
 
 def train(work: Path) -> Iterator[Row]:
     """Training on AN4 on two cores, beside PocketSphinx decoding the same audio; and tuning."""
-    training, tuning = _train_and_tune(work)
-    yield _share("train, AN4, 36 min", training, _first_pass(work, _AN4, "train"), wall=True)
-    yield Row("tune, `an4-sphinx`, 162 lattices", tuning)
+    first_pass = _first_pass(work, _AN4, "train")
+    for label, encoder in _ENCODERS.items():
+        training, tuning = _train_and_tune(work, encoder)
+        yield _share(f"train, AN4, 36 min{label}", training, first_pass, wall=True)
+        yield Row(f"tune, `an4-sphinx`, 162 lattices{label}", tuning)
 
 
 def rescore_an4(work: Path) -> Iterator[Row]:
     """The main job on `an4-sphinx`, beside PocketSphinx decoding the same audio."""
-    if not (model := work / "tuned.model").exists():
-        _train_and_tune(work)
-    inputs = "--lattice", _AN4_LATTICES / "test", "--audio", _AN4 / "wav", "--model", model
-    ours = run(*RESCORE, *inputs, "--out", work / "an4", "-i", work / "an4.trn", repeats=3)
-    yield _share("rescore, `an4-sphinx`", ours, _first_pass(work, _AN4, "test"))
+    first_pass = _first_pass(work, _AN4, "test")
+    for label, encoder in _ENCODERS.items():
+        if not (model := _tuned(work, encoder)).exists():
+            _train_and_tune(work, encoder)
+        inputs = "--lattice", _AN4_LATTICES / "test", "--audio", _AN4 / "wav", "--model", model
+        ours = run(*RESCORE, *inputs, "--out", work / "an4", "-i", work / "an4.trn", repeats=3)
+        yield _share(f"rescore, `an4-sphinx`{label}", ours, first_pass)
 
 
 def rescore_libri(work: Path) -> Iterator[Row]:
     """The main job on `libri-sphinx`, beside PocketSphinx decoding the same audio."""
+    first_pass = _first_pass(work, _LIBRI, "test")
     inputs = "--lattice", _LIBRI_LATTICES / "test", "--audio", _LIBRI, "--lm", "en-us"
-    ours = run(*RESCORE, *inputs, "--out", work / "libri", "-i", work / "libri.trn", repeats=2)
-    yield _share("rescore, `libri-sphinx`", ours, _first_pass(work, _LIBRI, "test"))
+    outputs = "--out", work / "libri", "-i", work / "libri.trn"
+    for label, encoder in _ENCODERS.items():
+        ours = run(*RESCORE, *inputs, *outputs, "--encoder", encoder, repeats=2)
+        yield _share(f"rescore, `libri-sphinx`{label}", ours, first_pass)
 
 
 def start(work: Path) -> Iterator[Row]:
@@ -64,7 +73,8 @@ def start(work: Path) -> Iterator[Row]:
     command = *RESCORE, "--lattice", lattice, "--audio", audio, "--out", work / "one.lat"
     title = f"rescore, one utterance of {soundfile.info(audio).duration:.1f} s"
     yield Row(title, run(*command, cores=2, repeats=3))
-    yield Row(f"{title}, `--lm en-us`", run(*command, "--lm", "en-us", cores=2, repeats=3))
+    for options in (("--encoder", NONE), ("--lm", "en-us")):
+        yield Row(f"{title}, `{' '.join(options)}`", run(*command, *options, cores=2, repeats=3))
     yield Row("`--help`", run(*RESCORE, "--help", repeats=5))
     with TemporaryDirectory() as empty:
         yield Row(f"{title}, first run", run("env", f"NUMBA_CACHE_DIR={empty}", *command, cores=2))
@@ -103,15 +113,18 @@ def train_large(work: Path) -> Iterator[Row]:
     )
 
 
-def _train_and_tune(work: Path) -> tuple[Measurement, Measurement]:
+def _tuned(work: Path, encoder: str) -> Path:
+    return work / f"tuned-{Path(encoder).name}.model"
+
+
+def _train_and_tune(work: Path, encoder: str) -> tuple[Measurement, Measurement]:
     audio, model = ("--audio", _AN4 / "wav"), work / "an4.model"
-    data = "--ref", _AN4 / "train.trn", "--dict", _AN4_MODELS[0]
+    data = "--ref", _AN4 / "train.trn", "--dict", _AN4_MODELS[0], "--encoder", encoder
     dev = "--lattice", _AN4_LATTICES / "dev", "--ref", _AN4 / "dev.trn", "-e", "O", "OH"
+    tuned = "--out", _tuned(work, encoder)
     return (
         run(*RESCORE, "train", *audio, *data, "--out", model, cores=2),
-        run(
-            *RESCORE, "tune", *audio, *dev, "--model", model, "--out", work / "tuned.model", cores=2
-        ),
+        run(*RESCORE, "tune", *audio, *dev, "--model", model, *tuned, cores=2),
     )
 
 

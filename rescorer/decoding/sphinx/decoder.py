@@ -41,13 +41,18 @@ def new_decoder(scales: Scales, beam: float, **settings: object) -> Decoder:
     return Decoder(loglevel="FATAL", wip=wip, **weights, **beams, **settings)
 
 
-def add_words(decoder: Decoder, dictionary: Dictionary, words: Iterable[str]) -> None:
-    """Add every pronunciation of the words to the decoder."""
+def add_words(
+    decoder: Decoder, dictionary: Dictionary, words: Iterable[str], to_lm: bool = False
+) -> None:
+    """Add every pronunciation of the words to the decoder, and `to_lm` to its present search."""
+    words = list(words)
     for word in words:
         for variant, phones in enumerate(dictionary[word], 1):
             labels = " ".join("SIL" if is_silence(phone) else phone.upper() for phone in phones)
             try:
-                decoder.add_word(word + f"({variant})" * (variant > 1), labels, False)
+                decoder.add_word(
+                    word + f"({variant})" * (variant > 1), labels, to_lm and word == words[-1]
+                )
             except RuntimeError:
                 raise RescoreError(
                     f"{word} is pronounced {labels}, but PocketSphinx has only the CMU phones; "

@@ -1,5 +1,6 @@
 """PocketSphinx's search with an n-gram model."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import is_marker
 from rescorer.decoding.sphinx import decoder
-from rescorer.formats.dictionary import Dictionary
+from rescorer.formats.dictionary import ENGLISH, Dictionary
 from rescorer.formats.files import PathLike, read_bytes
 from rescorer.formats.lm import arpa, trie
 from rescorer.formats.lm.reader import lm_file, read_lm
@@ -17,7 +18,10 @@ from rescorer.lattice.graph import Lattice, Scales
 
 
 class NGramSearch:
-    """Recognizes the model's words that `dictionary` has. Without one, `lm` must be `en-us`."""
+    """Recognizes the model's words that `dictionary` has. Without one, `lm` must be `en-us`.
+
+    That model is nobody's choice of words, so with it all of the dictionary's are recognized.
+    """
 
     def __init__(
         self, lm: PathLike, dictionary: Dictionary | None, scales: Scales, beam: float
@@ -28,10 +32,15 @@ class NGramSearch:
             return
         self.decoder = decoder.new_decoder(scales, beam, lm=None, dict=None)
         words = dict.fromkeys(w for w in self._lm.words if w in dictionary and not is_marker(w))
-        if not words:
+        others = [
+            word for word in dictionary if self._lm.index(word) is None and not is_marker(word)
+        ]
+        others = others if os.fspath(lm) == ENGLISH else []
+        if not (words or others):
             raise RescoreError("none of its words has a pronunciation; give them with --dict", lm)
         decoder.add_words(self.decoder, dictionary, words)
         self._load(lm)
+        decoder.add_words(self.decoder, dictionary, others, to_lm=True)
 
     def decode(self, samples: Floats, name: str) -> Lattice | None:
         """Return None if the audio is too short to hold a path."""
