@@ -39,8 +39,13 @@ _BABBLES, _TALKERS, _BABBLE_SECONDS = 20, 8, 12
 # compromise among the benchmarks' development sets; the confidence maps are `libri-sphinx`'s.
 WEIGHTS = ColumnWeights(
     BASELINE
-    | {"acoustic": 0.94, "lm": 2.31, "words": -1.37, "pauses": -3.42, PHONES: 2.85}
-    | {"state": 0.148, "segment": 0.88, "context": 0.17},
+    | {"acoustic": 0.95, "lm": 2.85, "words": -2.15, "pauses": -2.0, PHONES: 4.15}
+    | {"state": 0.21, "segment": 0.46, "context": 0.5},
+    by_noise={"acoustic": 0.38, "words": -0.5, "pauses": 1.85, PHONES: -7.7}
+    | {"state": -0.035, "segment": 1.0, "context": 0.16},
+    noise_range=(0.01, 0.77),
+    temperature=4.0,
+    confidence=(0.39, -0.27),
 )
 CEPSTRAL_WEIGHTS = ColumnWeights(
     BASELINE

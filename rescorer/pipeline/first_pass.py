@@ -41,7 +41,7 @@ class DefaultScales(NamedTuple):
 
 
 GMM = DefaultScales(Scales(lm=12.0, word_penalty=-30.0), Scales(lm=12.0), Scales(lm=8.0))
-HYBRID = DefaultScales(Scales(lm=8.0, word_penalty=-20.0), Scales(lm=8.0), Scales(lm=4.0))
+HYBRID = DefaultScales(Scales(lm=8.0, word_penalty=-10.0), Scales(lm=5.0), Scales(lm=4.0))
 SPHINX_DENSITY = 1000.0
 
 

@@ -23,6 +23,7 @@ _BLOCK = 8192
 
 _BATCH = 512
 _FEWEST_STEPS = 300
+_ADAPTATION_PASSES = 4
 _MAX_SHOWN = 16_000_000  # Frames that training looks at in all, and so a bound on its time.
 _POOL = 1_500_000  # Frames that are shuffled together, and so a bound on its memory.
 _PAUSE_SHARE = 1 / 3
@@ -61,7 +62,8 @@ class StateScorer(AligningScorer):
         priors = counts / counts.sum()
         shift = np.float32(_PRIOR_WEIGHT * np.log(priors))
 
-        steps = int(min(source.passes * counts.sum(), _MAX_SHOWN)) // _BATCH
+        passes = _ADAPTATION_PASSES if start else source.passes
+        steps = int(min(passes * counts.sum(), _MAX_SHOWN)) // _BATCH
         size = 256 * int(np.clip(frames / source.frames_a_vector / 256, 2, 12))
         if rough:
             steps, size = steps // 7, min(size, 1024)
