@@ -13,6 +13,8 @@ from rescorer.hmm.models import SILENCE, STATES, PhoneModels
 
 SLACK = 8
 """Frames by which recognizers' word boundaries commonly differ from ours."""
+NOISY_DB = 20.0
+"""A recording whose estimated signal-to-noise ratio is below this counts as noisy."""
 
 
 class AcousticModel(ABC):
@@ -54,6 +56,10 @@ class Aligner(AcousticModel):
     slack: int = 0
     weight: ClassVar[float] = 0.0
     most_mismatch: ClassVar[float] = 0.55
+
+    def slack_in(self, recording: Recording) -> int:
+        """The `slack` for this recording."""
+        return self.slack
 
     def align(
         self, transcript: Transcript, recording: Recording, stay: Floats

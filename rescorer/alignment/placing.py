@@ -14,6 +14,7 @@ from rescorer.alignment.timing import MAX_SLACK, Chains, Timing, retime
 from rescorer.core.arrays import Floats, Ints
 from rescorer.core.jit import compiled
 from rescorer.features.frames import to_frames, to_seconds
+from rescorer.features.recording import Recording
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path
 
@@ -31,9 +32,10 @@ class Placing:
 
 
 def place_arcs(
-    lattice: Lattice, first_pass: Floats, trellis: Floats, chains: Chains, aligner: Aligner
+    lattice: Lattice, first_pass: Floats, recording: Recording, chains: Chains, aligner: Aligner
 ) -> Placing:
     """Times are wrong if the first pass's words fit better elsewhere than any path does at them."""
+    trellis, slack = aligner.trellis(recording), aligner.slack_in(recording)
     frames = np.minimum(to_frames(lattice.times), len(trellis))
     frames[-1] = len(trellis)
     others, first = first_pass / _ALIGNER_WEIGHT, best_path(lattice, first_pass)
@@ -43,12 +45,12 @@ def place_arcs(
         path = best_path(lattice, first_pass + aligner.weight * (timing.score + timing.shift))
         return path if lattice.is_word[path].any() else first
 
-    timing, times = retime(lattice, frames, others, trellis, chains, aligner.slack), lattice.times
+    timing, times = retime(lattice, frames, others, trellis, chains, slack), lattice.times
     to_beat = timing.score[path_for(timing)].sum() + _LEAST_GAIN * len(trellis)
     if aligner.weight and to_beat < 0:
         score, apart = _anywhere(lattice, frames, first, trellis, chains)
         if score > to_beat and apart <= aligner.most_mismatch:
-            timing = _retime_widely(lattice, frames, others, trellis, chains)
+            timing = retime_widely(lattice, frames, others, trellis, chains)
             times = to_seconds(timing.nodes)
     return Placing(timing, path_mismatch(path_for(timing), timing, chains, trellis), times)
 
@@ -60,11 +62,11 @@ def _anywhere(
     nodes, places = np.append(0, lattice.target[path]), np.arange(len(path))
     line = lattice.take(path, places, places + 1, lattice.times[nodes])
     own = replace(chains, firsts=chains.firsts[path], counts=chains.counts[path])
-    timing = _retime_widely(line, frames[nodes], np.zeros(len(path)), trellis, own)
+    timing = retime_widely(line, frames[nodes], np.zeros(len(path)), trellis, own)
     return float(timing.score.sum()), path_mismatch(places, timing, own, trellis)
 
 
-def _retime_widely(
+def retime_widely(
     lattice: Lattice, frames: Ints, others: Floats, trellis: Floats, chains: Chains
 ) -> Timing:
     """As `retime`, once nodes are far enough apart to give each state of each arc a frame."""

@@ -83,8 +83,8 @@ class WhisperEncoder:
         def encode_piece(span: tuple[int, int]) -> None:
             first, stop = span
             start = max(first - context, 0)
-            piece = samples[start * _STEP : (stop + context) * _STEP - 1]
-            result[first:stop] = self.encode(piece, longest + 1)[first - start : stop - start]
+            mel = log_mel(samples[start * _STEP : (stop + context) * _STEP], self._bands)
+            result[first:stop] = self.forward(mel)[first - start : stop - start]
 
         pieces = -(-count // (longest - 2 * context))
         with thread_pool() as spread:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rescorer.alignment.aligner import Aligner, MonophoneAligner
+from rescorer.alignment.aligner import NOISY_DB, Aligner, MonophoneAligner
 from rescorer.features.cepstra import RATES, FrontEnd
 from rescorer.features.encoded import EncoderFrontEnd
 from rescorer.features.recording import Recording
@@ -16,15 +16,13 @@ from rescorer.scorers.base import Scorer
 from rescorer.scorers.registry import MONOPHONES
 from rescorer.scorers.trellis import AligningScorer
 
-NOISY_DB = 20.0
-
 
 @dataclass(frozen=True)
 class TunedWith:
     """The overrides of the first pass under which a model's weights were tuned.
 
     Attributes:
-        settings: the fields of the `Weighting` that were given. Paths are absolute.
+        settings: the fields of the `Weighting` that were given, and `words`. Paths are absolute.
         digests: the SHA-256 of the file that a setting names.
     """
 

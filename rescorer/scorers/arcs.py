@@ -53,7 +53,7 @@ def score_arcs(
     """
     pronunciations = ArcPronunciations.of(lattice, lexicon, aligner)
     trellis = aligner.trellis(recording)
-    placing = place_arcs(lattice, first_pass, trellis, pronunciations.chains, aligner)
+    placing = place_arcs(lattice, first_pass, recording, pronunciations.chains, aligner)
     timing = placing.timing
     known, lasting = timing.chain >= 0, timing.end > timing.start
 

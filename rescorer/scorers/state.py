@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from rescorer.alignment.aligner import SLACK
+from rescorer.alignment.aligner import NOISY_DB, SLACK
 from rescorer.alignment.training_set import Example, TrainingSet
 from rescorer.core.arrays import Floats, Ints
 from rescorer.features.cepstra import mfcc
@@ -14,12 +14,19 @@ from rescorer.features.recording import Recording
 from rescorer.hmm.models import STATES
 from rescorer.hmm.tying import tie_states
 from rescorer.scorers.base import Arrays
-from rescorer.scorers.state_inputs import CepstralWindow, Features, HiddenState, StateInput
+from rescorer.scorers.state_inputs import (
+    CEPSTRAL_WIDTH,
+    CepstralWindow,
+    Features,
+    HiddenState,
+    StateInput,
+)
 from rescorer.scorers.trellis import AligningScorer
 from rescorer.svm.softmax import KernelSoftmax, adapt_softmax, fit_softmax
 
 _PRIOR_WEIGHT = 0.5  # The share of a state's log prior that is taken out of its posterior.
 _BLOCK = 8192
+_NOISY_SLACK = 20
 
 _BATCH = 512
 _FEWEST_STEPS = 300
@@ -78,6 +85,11 @@ class StateScorer(AligningScorer):
             machine = fit_softmax(sample, batches, steps, priors, shape, rng)
         return cls(table, replace(machine, biases=machine.biases - shift), data.is_encoded)
 
+    def slack_in(self, recording: Recording) -> int:
+        """In noise a recognizer's boundaries are further off, and an encoder still finds them."""
+        is_noisy = self.is_encoded and recording.noise.snr_db < NOISY_DB
+        return _NOISY_SLACK if is_noisy else self.slack
+
     def frame_scores(self, recording: Recording) -> Floats:
         source = _INPUTS[self.is_encoded]
         features, places = source.features(recording)
@@ -95,14 +107,15 @@ class StateScorer(AligningScorer):
         if self.is_encoded:  # Half precision moves no score by more than a few thousandths.
             parts = {name: values.astype(np.float16) for name, values in parts.items()}
         return {"table": self.table, **parts} | (
-            {"encoded": np.array(True)} if self.is_encoded else {}
+            {"encoded": np.array(len(self.machine.projection))} if self.is_encoded else {}
         )
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, n_phones: int) -> Self:
         parts = (np.asarray(arrays[field.name], np.float32) for field in fields(KernelSoftmax))
         table, machine = np.asarray(arrays["table"], np.int16), KernelSoftmax(*parts)
-        classes = machine.logits(np.zeros((1, len(machine.projection)), np.float32)).shape[1]
+        width = int(arrays.get("encoded", CEPSTRAL_WIDTH))
+        classes = machine.logits(np.zeros((1, width), np.float32)).shape[1]
         shape = (n_phones, STATES * n_phones, n_phones)
         if table.shape != shape or not 0 <= table.min() <= table.max() < classes:
             raise ValueError("the table of tied states does not fit the phones")

@@ -16,6 +16,7 @@ from rescorer.features.perturbation import perturbed
 from rescorer.features.recording import CEPSTRA, Recording
 
 _WINDOW = np.array([-11, -8, -6, -4, -2, -1, 0, 1, 2, 4, 6, 8, 11])
+CEPSTRAL_WIDTH = 20 * len(_WINDOW)
 _NOISE = 0.5  # Added to the hidden states in training, in units of their standard deviation.
 
 type Features = NDArray[Any]

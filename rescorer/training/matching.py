@@ -1,10 +1,13 @@
 """Aligning a corpus to its transcripts, and finding the speech that does not match them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from math import inf
+from math import inf, nan
 from statistics import median
 from typing import NamedTuple
+
+import numpy as np
 
 from rescorer.alignment.aligner import Aligner, MonophoneAligner
 from rescorer.alignment.mismatch import forced_mismatch
@@ -12,7 +15,7 @@ from rescorer.alignment.training_set import Example
 from rescorer.core.errors import RescoreError
 from rescorer.core.threads import map_threads
 from rescorer.features.recording import Recording
-from rescorer.hmm.forced import MAX_CELLS, ForcedAlignment
+from rescorer.hmm.forced import MAX_CELLS, UNKNOWN, ForcedAlignment
 from rescorer.hmm.models import STATES, PhoneModels
 from rescorer.rescoring.model import Model
 from rescorer.training.corpus import Corpus, Speech, train_aligner
@@ -20,6 +23,8 @@ from rescorer.training.corpus import Corpus, Speech, train_aligner
 _TRIED = 40  # Utterances, to tell whether a general model suits them all.
 _SUITABLE = 0.2  # The mismatch that it may have on half of them.
 _CHANNEL_ROUNDS = 2
+_BEYOND_DOUBT = 0.05  # A mismatch.
+_RIVALS, _MARGIN = 12, 0.05  # Nats a frame.
 
 
 class Aligned(NamedTuple):
@@ -64,15 +69,19 @@ def suits(general: Model, corpus: Corpus) -> bool:
 
 
 def align_corpus(
-    corpus: Corpus, models: PhoneModels, aligner: Aligner
+    corpus: Corpus, models: PhoneModels, aligner: Aligner, *, is_own: bool = False
 ) -> tuple[Corpus, list[Example]]:
-    """Return the corpus less what does not fit its words, and the other utterances' examples."""
+    """Return the corpus less what does not fit its words, and the other utterances' examples.
+
+    An aligner `is_own` if it has learned from these very transcripts.
+    """
     found = force_align(corpus, models, aligner)
+    beaten = _fit_others_words(corpus, found, models, aligner) if is_own else set()
     kept, examples, skipped = [], [], dict(corpus.skipped)
     for speech, (alignment, mismatch) in zip(corpus.speech, found, strict=True):
         if alignment is None:
             skipped[speech.name] = _why_unaligned(corpus, speech)
-        elif mismatch > aligner.most_mismatch:
+        elif mismatch > aligner.most_mismatch or speech.name in beaten:
             skipped[speech.name] = "its audio does not match its transcript"
         else:
             kept.append(speech)
@@ -85,6 +94,37 @@ def align_corpus(
             "check that each transcript has the name of its own audio"
         )
     return replace(corpus, speech=kept, skipped=skipped), examples
+
+
+def _fit_others_words(
+    corpus: Corpus, found: Sequence[Aligned], models: PhoneModels, aligner: Aligner
+) -> set[str]:
+    """The utterances that fit a neighbour's words, by name or by length, better than their own.
+
+    Models that have learned from wrong transcripts fit everything a little, so no level tells.
+    """
+    lengths = np.array([len(speech.recording) for speech in corpus.speech])
+
+    def is_beaten(place: int) -> bool:
+        own, recording = corpus.speech[place], replace(corpus.speech[place].recording)
+        nearest = np.argsort(np.abs(lengths - lengths[place]), kind="stable")[:_RIVALS].tolist()
+        rivals = [corpus.speech[other % len(lengths)] for other in {*nearest, place - 1, place + 1}]
+        trellis = aligner.trellis(recording)
+
+        def score(speech: Speech) -> float:
+            alignment = corpus.transcript(speech).align(trellis, models.stay, aligner.columns)
+            if alignment is None or UNKNOWN in alignment.phones:
+                return nan
+            return float(trellis[np.arange(len(trellis)), alignment.states].sum())
+
+        to_beat = score(own) + _MARGIN * len(trellis)
+        return any(score(rival) > to_beat for rival in rivals if rival.words != own.words)
+
+    doubtful = [
+        n for n, each in enumerate(found) if _BEYOND_DOUBT < each.mismatch <= aligner.most_mismatch
+    ]
+    verdicts = zip(doubtful, map_threads(is_beaten, doubtful), strict=True)
+    return {corpus.speech[place].name for place, verdict in verdicts if verdict}
 
 
 def _aligned(

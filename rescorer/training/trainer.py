@@ -94,7 +94,7 @@ def _aligned(
         models = refit_aligner([each for each in examples if each.fold], models)
     else:
         models = train_aligner(corpus)
-        corpus, examples = align_corpus(corpus, models, MonophoneAligner(models))
+        corpus, examples = align_corpus(corpus, models, MonophoneAligner(models), is_own=True)
     data = TrainingSet(models, examples, np.zeros((0, 2), int), recipe.seed)
     pairs = recipe.pairs or [pair[:2] for pair in aligner_pairs(data)]
     pairs = pairs or [(models.phones[1], models.phones[2])]

@@ -1,5 +1,6 @@
 """Downloads, from a hub of our own on the loopback interface."""
 
+import hashlib
 import os
 import re
 import subprocess
@@ -22,15 +23,18 @@ OPEN = "from rescorer.pipeline.encoders import *; print(*vars(open_encoder({!r})
 class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         server, (*_, revision, name) = self.server, self.path.split("/")
+        if "/resolve/" not in self.path:  # The client asks for some settings of its own.
+            return self.send_error(404)
         server.requests.append((self.command, self.path, self.headers["Content-Length"]))
-        if server.status or "/resolve/" not in self.path:
-            return self.send_error(server.status or 404)
+        if server.status:
+            return self.send_error(server.status)
         data = (server.folder / name).read_bytes()
+        tag = hashlib.sha256(data).hexdigest()
         span = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or "")
         data = data[int(span[1]) : int(span[2]) + 1] if span else data
         self.send_response(206 if span else 200)
         self.send_header("X-Repo-Commit", COMMIT if revision == "main" else revision)
-        self.send_header("ETag", f'"{name}"')
+        self.send_header("ETag", f'"{tag}"')
         self.send_header("Content-Length", len(data))
         self.end_headers()
         if self.command == "GET":

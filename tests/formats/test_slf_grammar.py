@@ -8,7 +8,7 @@ import lark
 import numpy as np
 import pocketsphinx
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from rescorer.core.errors import RescoreError
@@ -123,6 +123,7 @@ def files(draw):
 
 
 @given(files())
+@example(b"U=a\\\\ N=2 L=1\nI=0\nI=1\nJ=0 W=a\\\\ S=0 E=1\n")
 def test_the_scanner_sees_what_the_grammar_does(data):
     assert_agreement(data)
 

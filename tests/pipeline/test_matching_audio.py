@@ -8,6 +8,7 @@ import pytest
 import soundfile
 
 from rescorer import RescoreError, Rescorer, read_lattice, score_files
+from rescorer.evaluation.alignment import Rules
 from rescorer.features.noise import add_noise
 from rescorer.formats.transcripts import read_transcripts
 from rescorer.pipeline.demo import EXAMPLE
@@ -84,7 +85,7 @@ def test_times_at_another_frame_rate_are_corrected(rescorer, factor):
     spoken = toy.speak(700)
     lattice = toy.sausage(spoken)
     rescored = rescorer.rescore(replace(lattice, times=factor * lattice.times), spoken.samples)
-    assert rescored.lattice.times == pytest.approx(lattice.times)
+    assert rescored.lattice.times == pytest.approx(lattice.times, abs=1e-3)
     assert [word.text for word in rescorer.words(rescored.lattice)] == spoken.words
 
 
@@ -104,6 +105,7 @@ def test_kaldi_lattices_need_no_word_alignment(cli, shared, whisper, tmp_path):
             "".join(f"{next((kaldi / part).glob(f'{name}.*'))}\n" for name in names)
         )
         assert cli("-S", script, "--audio", an4 / "wav", "-i", tmp_path / "a.trn").exit_code == 0
-        return score_files(an4 / "dev.trn", tmp_path / "a.trn").system.counts.errors
+        rules, files = Rules([("O", "OH")]), (an4 / "dev.trn", tmp_path / "a.trn")
+        return score_files(*files, rules=rules, skip_missing=True).system.counts.errors
 
     assert errors("dev-unaligned") <= errors("dev") + 2

@@ -31,7 +31,9 @@ def test_the_true_phone_wins_in_noise(scorer, contest):
     _, noisy, segments = contest
     scores = scorer.score(noisy, segments)
     assert (scores[::2] > scores[1::2] + 1).all()
-    assert scores.mean() == pytest.approx(0, abs=1e-5)
+    of_pairs = replace(scorer, whole=None).score(noisy, segments)
+    assert (of_pairs[::2] > of_pairs[1::2] + 1).all()
+    assert of_pairs.mean() == pytest.approx(0, abs=1e-5)
 
 
 def test_nothing_is_spent_where_it_cannot_matter(scorer, contest):
@@ -40,13 +42,17 @@ def test_nothing_is_spent_where_it_cannot_matter(scorer, contest):
     assert len(scorer.score(noisy, segments[:0])) == 0
     posterior, phone = segments.posterior.copy(), segments.phone.copy()
     posterior[:2], phone[2] = (0.9999, 0.0001), 3
-    scores = scorer.score(noisy, replace(segments, posterior=posterior, phone=phone))
+    scores = replace(scorer, whole=None).score(
+        noisy, replace(segments, posterior=posterior, phone=phone)
+    )
     assert not scores[:3].any() and scores[3:].all()
 
 
-def test_no_pairs_give_no_scores(data, contest):
+def test_no_pairs_leave_only_the_scores_of_whole_segments(data, contest):
     idle = KernelScorer.train(replace(data, pairs=np.zeros((0, 2), int)))
-    assert not KernelScorer.from_arrays(idle.to_arrays(), 4).score(*contest[1:]).any()
+    idle = KernelScorer.from_arrays(idle.to_arrays(), 4)
+    assert not replace(idle, whole=None).score(*contest[1:]).any()
+    assert idle.score(*contest[1:]).all()
 
 
 def test_arrays_of_another_phone_set_are_refused(scorer):

@@ -32,10 +32,9 @@ class NGramSearch:
             return
         self.decoder = decoder.new_decoder(scales, beam, lm=None, dict=None)
         words = dict.fromkeys(w for w in self._lm.words if w in dictionary and not is_marker(w))
-        others = [
-            word for word in dictionary if self._lm.index(word) is None and not is_marker(word)
-        ]
-        others = others if os.fspath(lm) == ENGLISH else []
+        listed = dictionary.entries() if os.fspath(lm) == ENGLISH else ()
+        absent = (entry.word for entry in listed if self._lm.index(entry.word) is None)
+        others = list(dict.fromkeys(word for word in absent if not is_marker(word)))
         if not (words or others):
             raise RescoreError("none of its words has a pronunciation; give them with --dict", lm)
         decoder.add_words(self.decoder, dictionary, words)
