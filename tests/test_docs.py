@@ -14,7 +14,7 @@ from tests import toy
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-NEEDS_MORE = ("an4", "$", "--scheduler", "data/", "dask_jobqueue", "decoder.start_utt")
+NEEDS_MORE = ("an4", "$", "--scheduler", "data/", "dask_jobqueue", "decoder.start_utt", "vosk")
 """A corpus, a shell, a cluster or another recognizer. Such commands are only parsed."""
 
 

@@ -67,7 +67,8 @@ class Journal:
         One that holds other utterances than its own may have read their audio.
         """
         task = self._tasks[index]
-        if (task.output and not task.output.exists()) or result.transcripts.keys() - {task.name}:
+        has_others = result.size != 1 or result.transcripts.keys() - {task.name}
+        if has_others or (task.output and not task.output.exists()):
             return
         transcripts = {
             name: [(word.text, word.start, word.end, word.confidence) for word in words]

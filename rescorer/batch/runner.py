@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from rescorer.batch.outputs import beside_earlier, kept_earlier, protect_inputs
 from rescorer.batch.tasks import Batch, Result, Setup, Summary, Task, Worker
 from rescorer.batch.workers import run_locally
 from rescorer.core.errors import RescoreError
+from rescorer.formats.ctm import Segment
 from rescorer.formats.files import STANDARD_STREAM, PathLike, descriptor, output_name
 from rescorer.formats.ledger import Ledger, one_job
 from rescorer.formats.transcripts import (
@@ -38,6 +39,7 @@ def run_batch(
     folder: Path | None = None,
     one_best: PathLike | None = None,
     receive: Callable[[Task[Any], Result], None] | None = None,
+    segments: Callable[[], Mapping[str, Segment]] = dict,
 ) -> Summary:
     """Call `setup()` once a process, and the worker that it returns once a task.
 
@@ -45,11 +47,13 @@ def run_batch(
     folder, if there is one: an interrupted batch resumes from a journal there, or else beside
     `one_best`. Results reach `receive` and `one_best` in the tasks' order, and are not kept.
     If failures leave out utterances that an earlier `one_best` has, the new one goes beside it.
+    A CTM places the utterances in their recordings by `segments`.
 
     A task's failure is in the summary. `RescoreError` means that the batch as a whole cannot run.
     """
     started, batch, one_best = time.perf_counter(), batch or Batch(), output_name(one_best)
     ending = None if one_best is None else transcript_ending(one_best)
+    places = segments() if ending == ".ctm" else {}
     shared = [path for path in inputs if path is not None]
     read = (path for paths in (shared, *(task.inputs for task in tasks)) for path in paths)
     protect_inputs(read, [one_best, *(task.output for task in tasks)])
@@ -60,35 +64,40 @@ def run_batch(
     failures: list[str] = []
     counts: Counter[str] = Counter()
     texts: list[tuple[str, str]] = []
+    size, remarks = 0, tuple[str, ...]()
     watched = batch.verbose and len(tasks) > 1 and sys.stderr.isatty()
     with (
         closing(_in_order(setup, tasks, journal, resumed, batch)) as results,
         _with_bar(tasks) if watched else nullcontext(tasks) as counted,
     ):
         for task, result in zip(counted, results, strict=True):
-            error = result.error
-            for name, words in result.transcripts.items():
+            errors = result.error.splitlines() if result.error else []
+            for name, words in result.transcripts.items() if ending else ():
                 try:
-                    texts += [(name, format_transcript(name, words, ending))] if ending else []
+                    texts.append(
+                        (name, format_transcript(name, words, ending or "", places.get(name)))
+                    )
                 except RescoreError as fault:
-                    error = error or str(fault)
-            if error is not None:
-                failures.append(error if task.name in error else f"{task.name}: {error}")
+                    errors += [str(fault)] * (len(errors) < result.size)
+            for error in errors:
+                failures.append(
+                    error if task.name in error or result.size > 1 else f"{task.name}: {error}"
+                )
                 if batch.verbose:
                     (tqdm.write if watched else print)(f"Error: {failures[-1]}", file=sys.stderr)
+            size, remarks = size + result.size, remarks + result.remarks
             counts.update(result.counts)
             if receive is not None:
                 receive(task, result)
-    remarks: tuple[str, ...] = ()
     if one_best is not None and (texts or not failures):
         is_short = failures and _holds_others(one_best, {name for name, _ in texts})
         written = beside_earlier(one_best) if is_short else one_best
         write_formatted(written, [text for _, text in texts])
-        remarks = kept_earlier(one_best, written)
+        remarks += kept_earlier(one_best, written)
     if journal and not (failures and folder):  # In a folder, a rerun then does only the failures.
         journal.discard()
     seconds = time.perf_counter() - started
-    return Summary(len(tasks), len(resumed), tuple(failures), dict(counts), seconds, remarks)
+    return Summary(size, len(resumed), tuple(failures), dict(counts), seconds, remarks)
 
 
 def _holds_others(one_best: PathLike, names: set[str]) -> bool:

@@ -26,13 +26,16 @@ class Result:
 
     `transcripts` go to the one-best, `counts` are added up over the batch, and `text` is the
     caller's own. A task that fails may raise `RescoreError`, or return the line as `error`
-    together with what it could save, such as the first pass's words.
+    together with what it could save, such as the first pass's words. A task whose `size` is several
+    utterances has a line for each that failed. `remarks` go to the summary.
     """
 
     transcripts: Mapping[str, Sequence[Word]] = frozendict()
     counts: Mapping[str, float] = frozendict()
     text: str = ""
     error: str | None = None
+    size: int = 1
+    remarks: tuple[str, ...] = ()
 
 
 #: The result of a task that takes its worker with it every time.
@@ -67,7 +70,8 @@ class Batch:
 class Summary:
     """A finished batch. Of its `tasks`, some were `resumed`, and some gave a line of `failures`.
 
-    `remarks` name the files that failures have kept from being replaced.
+    A task counts once for each of its utterances. `remarks` name the files that failures have kept
+    from being replaced.
     """
 
     tasks: int

@@ -55,7 +55,7 @@ def batch_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return with_batch
 
 
-def close_batch(summary: Summary, verb: str, *details: str, unit: str = "utterance") -> None:
+def close_batch(summary: Summary, verb: str, *details: str) -> None:
     """Print a line such as "Rescored 130 utterances in 2.1 s", and exit with 1 after a failure.
 
     A lone task prints nothing, unless it has succeeded and there are details.
@@ -66,7 +66,7 @@ def close_batch(summary: Summary, verb: str, *details: str, unit: str = "utteran
             f"{summary.tasks - failed:,} of {summary.tasks:,}" if failed else f"{summary.tasks:,}"
         )
         parts = [
-            f"{verb} {count} {unit}{'s' * (summary.tasks != 1)} in {summary.seconds:.1f} s",
+            f"{verb} {count} utterance{'s' * (summary.tasks != 1)} in {summary.seconds:.1f} s",
             *([f"{summary.resumed:,} kept from an earlier run"] if summary.resumed else []),
             *details,
             *([f"{failed:,} failed"] if failed else []),

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import os
 from collections import Counter
 from typing import Any
 
@@ -14,15 +15,15 @@ from rescorer.cli.config import accept_config
 from rescorer.cli.failures import GuardedGroup
 from rescorer.core.errors import RescoreError
 lazy from rescorer.batch.tasks import Summary
-lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting
+lazy from rescorer.pipeline.lattice_job import UNKNOWN_TO_LM
 lazy from rescorer.pipeline.rescore import (
     CHANGED,
     MISFITS,
-    RESCORED,
     UNKNOWN_WORD,
     UNKNOWN_WORDS,
     rescore_files,
 )
+lazy from rescorer.pipeline.weighting import Weighting
 lazy from rescorer.report.summary import some
 
 SUBCOMMANDS = ("demo", "train", "tune", "score", "confusions", "classify", "decode", "lattice")
@@ -39,6 +40,14 @@ class Root(GuardedGroup):
         if cmd_name not in SUBCOMMANDS:
             return None
         return accept_config(importlib.import_module(f"rescorer.cli.{cmd_name}").command)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Repeat `--lattice` before each further file that follows its value."""
+        spread: list[str] = []
+        for word in args:
+            follows = spread[-2:-1] == [options.SEVERAL] and word not in SUBCOMMANDS
+            spread += [options.SEVERAL, word] if follows and os.path.lexists(word) else [word]
+        return super().parse_args(ctx, spread)
 
     def invoke(self, ctx: click.Context) -> Any:
         # Numba's many objects live to the end. Searching them for garbage slows start and exit.
@@ -93,9 +102,7 @@ def main(**settings: Any) -> None:
 
 def _close(summary: Summary) -> None:
     counts = Counter(summary.counts)
-    concatenated = counts[RESCORED] > summary.tasks
-    among = f" of {counts[RESCORED]:,} lattices" if concatenated else ""
-    details = [f"the words changed in {counts[CHANGED]:,}{among}"]
+    details = [f"the words changed in {counts[CHANGED]:,}"]
     if count := counts[MISFITS]:
         details.append(f"the audio does not match the words in {count:,}")
     if counts[UNKNOWN_WORDS]:
@@ -107,7 +114,7 @@ def _close(summary: Summary) -> None:
         details.append(f"words with no pronunciation got neutral scores: {some(words)}")
     if count := counts[UNKNOWN_TO_LM]:
         details.append(f"{count:,} lattice words were {UNKNOWN_TO_LM}")
-    close_batch(summary, "Rescored", *details, unit="file" if concatenated else "utterance")
+    close_batch(summary, "Rescored", *details)
 
 
 def _refuse_own_options(ctx: click.Context) -> None:

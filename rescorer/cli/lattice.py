@@ -9,10 +9,12 @@ import click
 from rescorer.cli import options
 from rescorer.cli.batch_options import batch_options, close_batch
 lazy from rescorer.formats.files import output_name
+lazy from rescorer.formats.lattice_files import find_lattices
 lazy from rescorer.formats.transcripts import read_labels
-lazy from rescorer.formats.utterances import find_lattices
-lazy from rescorer.pipeline.lattices import UNKNOWN_TO_LM, Weighting, process_lattices
+lazy from rescorer.pipeline.lattice_job import UNKNOWN_TO_LM
+lazy from rescorer.pipeline.lattices import process_lattices
 lazy from rescorer.pipeline.operations import Best, Draw, Info, Mbr, NBest, Operation, Oracle, Prune
+lazy from rescorer.pipeline.weighting import Weighting
 
 _STDOUT = "-"
 
@@ -21,8 +23,8 @@ _STDOUT = "-"
 def command() -> None:
     """Search, prune, convert and draw lattices.
 
-    Each command takes SLF from any recognizer, and uses its own scores and header scales unless
-    told otherwise. `-` is standard input or output.
+    Each command takes SLF, Kaldi's archives or Vosk's JSON, and uses their own scores and scales
+    unless told otherwise. `-` is standard input or output.
 
     \b
         rescore lattice prune --lattice in.lat --beam 100 | rescore lattice mbr --lattice -

@@ -42,6 +42,9 @@ def together(*decorators: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, add: add(inner), reversed(decorators), command)
 
 
+SEVERAL = "--lattice"
+"""The option that takes all the files that follow it, as a shell expands `lat.*.gz`."""
+
 # The kinds of option.
 file = partial(click.option, type=click.Path(path_type=Path, allow_dash=True), metavar="FILE")
 folder = partial(file, metavar="DIR")
@@ -50,9 +53,6 @@ flag = partial(click.option, is_flag=True)
 number = partial(click.option, type=Finite(min=0))
 count = partial(click.option, type=click.IntRange(1), metavar="N", show_default=True)
 
-lattice = partial(
-    file_or_folder, "--lattice", help="An SLF lattice, or a folder that is searched for them."
-)
 script = partial(
     file, "-S", "--script", metavar="LIST", help="An HTK script file that names the lattices."
 )
@@ -68,7 +68,8 @@ reference = partial(
     file_or_folder,
     "--ref",
     "reference",
-    help="The reference: MLF, trn, Sphinx or Kaldi text, or a LibriSpeech or TIMIT tree.",
+    help="The reference: MLF, trn, Sphinx or Kaldi text, a manifest, or a folder of label files, "
+    "TextGrids or texts.",
 )
 dictionary = partial(
     file,
@@ -113,7 +114,7 @@ one_best = partial(
     file,
     "-i",
     "--one-best",
-    help="Write the best words as .mlf, .trn or .ctm, by the file's ending.",
+    help="Write the best words as .mlf, .trn, .ctm or Kaldi's text (.txt), by the file's ending.",
 )
 scales = together(
     number("-s", "--lm-scale", help="Override the language model's scale."),
@@ -124,8 +125,20 @@ scales = together(
 )
 
 
+def lattice(
+    help: str = "Lattices: SLF, Kaldi's archives, .scp or decode folder, Vosk's JSON, or a folder.",
+) -> Decorator:
+    """`--lattice`, which takes several, and `--words` for Kaldi's."""
+    return together(
+        file_or_folder(SEVERAL, multiple=True, help=help),
+        file(
+            "--words", help="Kaldi's words.txt. [default: beside the archive, or as its log says]"
+        ),
+    )
+
+
 def audio(
-    help: str = "An audio file, a folder of them, a list (.scp) or a Kaldi data folder.",
+    help: str = "An audio file or folder, a list (.scp), a manifest or a Kaldi data folder.",
 ) -> Decorator:
     """`--audio`, and `--raw-rate` for its headerless files."""
     return together(

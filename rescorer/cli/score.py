@@ -53,6 +53,7 @@ def scoring_options(command: Callable[..., Any]) -> Callable[..., Any]:
     help="The recognizer's dictionary, which tells what is a word: A., sil, PAUSA []."
 )
 @options.flag("--literal", help="Compare every label exactly as it is written, as HResults does.")
+@options.flag("--characters", help="Count the errors of characters, as jiwer does, not of words.")
 @options.flag("-t", "--alignments", help="Show each utterance that has errors.")
 @options.flag("--json", "as_json", help="Print the figures as JSON.")
 def command(phones: bool, alignments: bool, as_json: bool, **settings: Any) -> None:
@@ -67,6 +68,8 @@ def command(phones: bool, alignments: bool, as_json: bool, **settings: Any) -> N
     """
     if alignments and as_json:
         raise click.UsageError("--alignments is text; leave out it or --json.")
+    if phones and settings["characters"]:
+        raise click.UsageError("give --phones or --characters, not both.")
     comparison = score_files(level="phone" if phones else "word", **settings)
     if alignments:
         click.echo("".join(summary.format_alignments(comparison.system)), nl=False)

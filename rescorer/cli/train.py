@@ -1,5 +1,6 @@
 """`rescore train`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -22,11 +23,7 @@ lazy from rescorer.report.summary import some
     help="The Whisper model whose hidden states the scorers learn from: its name on the Hugging "
     "Face hub, or its folder. With none, they learn from cepstra. [default: openai/whisper-base]",
 )
-@options.folder(
-    "--lattice",
-    "lattices",
-    help="Take the confusable pairs from the errors of these first-pass lattices.",
-)
+@options.lattice("Take the confusable pairs from the errors of these first-pass lattices.")
 @options.file(
     "--pairs",
     help="Take them from this file, which `rescore confusions` writes. "
@@ -44,7 +41,7 @@ lazy from rescorer.report.summary import some
     metavar="N",
     help="The same inputs and seed give the same model. [default: 0]",
 )
-def command(out: str, **settings: Any) -> None:
+def command(out: str, lattice: tuple[Path, ...], **settings: Any) -> None:
     """Train a model on transcribed speech from your own task.
 
     \b
@@ -52,11 +49,11 @@ def command(out: str, **settings: Any) -> None:
 
     Then run `rescore tune` on lattices of other speakers.
     """
-    if settings["lattices"] and settings["pairs"]:
+    if lattice and settings["pairs"]:
         raise click.UsageError("give --lattice or --pairs, not both.")
     check_destination(out)
     with stages("Training", 16 if settings["noise"] else 8) as announce:
-        result = train(announce=announce, **settings)
+        result = train(lattices=lattice, announce=announce, **settings)
     save_model(result.model, out)
     report_skipped(result.skipped)
     lines = []

@@ -8,9 +8,9 @@ import click
 
 from rescorer.cli import options
 from rescorer.cli.stages import model_out, report_skipped, scorers_option, stages
-lazy from rescorer.pipeline.lattices import Weighting
 lazy from rescorer.pipeline.model import check_destination, save_model
 lazy from rescorer.pipeline.tune import Tuning, tune
+lazy from rescorer.pipeline.weighting import Weighting
 lazy from rescorer.report.summary import interval, verdict
 
 
@@ -31,7 +31,7 @@ lazy from rescorer.report.summary import interval, verdict
 )
 @options.scales
 @options.speakers()
-def command(model: Path | None, lattice: Path | None, out: str, **settings: Any) -> None:
+def command(model: Path | None, lattice: tuple[Path, ...], out: str, **settings: Any) -> None:
     """Fit a model's weights to your recognizer, on lattices of speech that it was not trained on.
 
     \b

@@ -29,9 +29,13 @@ def ragged_rows(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:
 
     Returns the picked items' positions, and the offsets of the picked rows among them.
     """
-    sizes = offsets[rows + 1] - offsets[rows]
-    picked = offsets_of(sizes)
-    return np.arange(picked[-1]) + np.repeat(offsets[rows] - picked[:-1], sizes), picked
+    return ragged_spans(offsets[rows], offsets[rows + 1])
+
+
+def ragged_spans(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """As `ragged_rows`, for rows that are `starts[r]:stops[r]`."""
+    picked = offsets_of(sizes := stops - starts)
+    return np.arange(picked[-1]) + np.repeat(starts - picked[:-1], sizes), picked
 
 
 def offsets_of(sizes: ArrayLike) -> Ints:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np  # noqa: F401  Loads the BLAS library that the controller looks for.
 from threadpoolctl import ThreadpoolController
 
+_AHEAD = 8  # Items for each thread that are taken before their results are asked for.
 _lent: ContextVar[int] = ContextVar("lent", default=1)
 
 
@@ -61,7 +62,7 @@ def thread_pool() -> Iterator[Callable[..., Iterator[Any]]]:
             yield map
             return
         with ThreadPoolExecutor(threads) as pool:
-            yield pool.map
+            yield partial(pool.map, buffersize=_AHEAD * threads)
 
 
 def map_threads[Result](function: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:

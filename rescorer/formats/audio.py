@@ -22,7 +22,7 @@ MAX_RATE = 768_000
 #: How far a span may run past the end of its recording, as rounded times often do.
 SPAN_SLACK: Seconds = 0.5
 
-_CONTAINER_MAGIC = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM", b".snd", b"ID3")
+CONTAINER_MAGIC = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM", b".snd", b"ID3")
 _HEADER_BYTES = 4096
 _BLOCK_FRAMES = 1 << 20
 _MP3_LEAD_IN = 1 << 15
@@ -40,7 +40,8 @@ _SLACK_BYTES = 128  # Some writers count a header into the size of the samples.
 class Audio:
     """Where an utterance's samples are: a file, from `start` to `end` (None: the file's end).
 
-    `raw_rate` is the rate of a headerless file, and `channel` picks one channel, from 0.
+    `raw_rate` is the rate of a headerless file, and `channel` picks one channel, from 0. With a
+    `rate`, the file counts as resampled to it.
     """
 
     path: Path
@@ -48,11 +49,12 @@ class Audio:
     end: Seconds | None = None
     raw_rate: int | None = None
     channel: int | None = None
+    rate: int | None = None
 
 
 @dataclass(frozen=True)
 class AudioInfo:
-    """The file's own sample rate in Hz, and the length of the span."""
+    """The sample rate in Hz, and the length of the span."""
 
     rate: int
     duration: Seconds
@@ -63,7 +65,7 @@ def audio_info(audio: Audio | PathLike) -> AudioInfo:
     audio = _as_audio(audio)
     with _opened(audio) as sound:
         first, last = _span(audio, sound)
-        return AudioInfo(sound.samplerate, (last - first) / sound.samplerate)
+        return AudioInfo(audio.rate or sound.samplerate, (last - first) / sound.samplerate)
 
 
 def on_channel(audio: Audio, channel: int) -> Audio:
@@ -83,23 +85,27 @@ def read_audio(audio: Audio | PathLike, rate: int, lowest_rate: int | None = Non
 
 
 def read_channels(audio: Audio | PathLike, rate: int, lowest_rate: int | None = None) -> Floats:
-    """Return (channels, samples) float32 at `rate` Hz, full scale 1, without their DC offsets.
-
-    Only the span is decoded, and there is one row if `audio` picks a channel. Audio below
-    `lowest_rate`, by default `rate`, is refused: it lacks the upper band.
-    """
-    audio, lowest_rate = _as_audio(audio), lowest_rate or rate
+    """Return what `at_rate` does. Only the span is decoded, and only a channel that is picked."""
+    audio = _as_audio(audio)
     with _opened(audio) as sound:
-        own_rate = sound.samplerate
-        if own_rate < lowest_rate:
-            raise RescoreError(
-                f"is sampled at {own_rate} Hz, but the model needs {lowest_rate} Hz or more; "
-                f"use a model trained on {own_rate} Hz audio",
-                audio.path,
-            )
-        channels = _decode(audio, sound)
+        channels, own_rate = _decode(audio, sound), sound.samplerate
+        if audio.rate:
+            channels, own_rate = at_rate(channels, own_rate, audio.rate, 1), audio.rate
+        return at_rate(channels, own_rate, rate, lowest_rate or rate)
+
+
+def at_rate(channels: Floats, own_rate: float, rate: int, lowest_rate: int) -> Floats:
+    """Return (channels, samples) float32 at `rate` Hz, without their DC offsets. Changes its input.
+
+    Audio below `lowest_rate` is refused: it lacks the upper band.
+    """
+    if own_rate < lowest_rate:
+        raise RescoreError(
+            f"is sampled at {own_rate} Hz, but the model needs {lowest_rate} Hz or more; "
+            f"use a model trained on {own_rate} Hz audio"
+        )
     if not np.isfinite(channels).all():
-        raise RescoreError("holds samples that are not finite; export the audio again", audio.path)
+        raise RescoreError("holds samples that are not finite; export the audio again")
     if not channels.size:
         return channels
     channels -= channels.mean(axis=1, dtype=np.float64, keepdims=True).astype(np.float32)
@@ -162,7 +168,7 @@ def _broken_off(time: Seconds) -> RescoreError:
 
 def _raw_layout(audio: Audio, header: bytes, stream: BinaryIO) -> dict[str, Any]:
     """What soundfile must be told about a headerless file, and nothing for any other."""
-    if audio.path.suffix.lower() not in RAW_ENDINGS or header.startswith(_CONTAINER_MAGIC):
+    if audio.path.suffix.lower() not in RAW_ENDINGS or header.startswith(CONTAINER_MAGIC):
         return {}
     if audio.raw_rate is None:
         raise RescoreError("has no header; state its sample rate with --raw-rate", audio.path)

@@ -3,17 +3,31 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
 
 from rescorer.core.alternatives import BEGIN, END, NULL_WORD, TAGS
+from rescorer.core.arrays import Seconds
 from rescorer.core.errors import RescoreError
-from rescorer.core.words import Word, bare_word
+from rescorer.core.words import Transcripts, Word, bare_word
 from rescorer.formats.files import PathLike
 from rescorer.formats.mlf import TranscriptEntry
 from rescorer.formats.names import utterance_name
 
 _LINE = re.compile(r"\S+\s+\S+(\s+(\d*\.\d+|\*)){2}\s+\S+(\s+\S+)?")
 _SUREST = 1.01  # Decoders' rounding takes posteriors a little past 1.
+
+
+class Segment(NamedTuple):
+    """Where an utterance lies, under the names of a recording and a channel that scoring uses."""
+
+    recording: str
+    channel: str = "1"
+    start: Seconds = 0.0
+    end: Seconds = math.inf
 
 
 def is_ctm(lines: Sequence[str]) -> bool:
@@ -44,16 +58,48 @@ def parse_ctm(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[Tran
         yield TranscriptEntry(utterance_name(name) + suffix, _in_order(words, path), path)
 
 
-def format_ctm(name: str, words: Iterable[Word]) -> str:
+def format_ctm(name: str, words: Iterable[Word], segment: Segment | None = None) -> str:
     """Return an utterance's lines. CTM has no quotes, so a space becomes `_`."""
-    lines = []
+    lines, (recording, channel, offset, _) = [], segment or Segment(name)
     for word in words:
         if word.start is None or word.end is None:
             raise RescoreError(f"{name} has no word times, which CTM needs; write .trn or .mlf")
-        start, end = round(word.start, 3), round(word.end, 3)
-        line = f"{_joined(name)} 1 {start:.3f} {end - start:.3f} {_joined(word.text)}"
+        start, end = round(offset + word.start, 3), round(offset + word.end, 3)
+        line = f"{_joined(recording)} {channel} {start:.3f} {end - start:.3f} {_joined(word.text)}"
         lines.append(f"{line}\n" if word.confidence is None else f"{line} {word.confidence:.6f}\n")
     return "".join(lines)
+
+
+def in_sclites_order(text: str) -> list[str]:
+    """Sort written lines by recording, channel and time."""
+
+    def key(line: str) -> tuple[str, str, float]:
+        recording, channel, start, _ = line.split(" ", 3)
+        return recording, channel, float(start)
+
+    return sorted(text.splitlines(keepends=True), key=key)
+
+
+def by_segment(recordings: Transcripts, segments: Mapping[str, Segment]) -> Transcripts:
+    """Deal what `parse_ctm` gives out to utterances, each word to the one nearest to its middle."""
+    sides: dict[str, dict[str, Segment]] = {}
+    for name, segment in segments.items():
+        recording = utterance_name(segment.recording)
+        key = recording if recording in recordings else f"{recording}-{segment.channel}"
+        sides.setdefault(key, {})[name] = segment
+    dealt = {name: words for name, words in recordings.items() if name not in sides}
+    for key in filter(recordings.__contains__, sides):
+        names, (starts, ends) = list(sides[key]), np.array([s[2:] for s in sides[key].values()]).T
+        dealt |= {name: [] for name in names}
+        place = 0
+        for word in recordings[key]:
+            if word.start is not None and word.end is not None:
+                middle = (word.start + word.end) / 2
+                place = int(np.maximum(starts - middle, middle - ends).argmin())
+                start, end = (max(round(t - starts[place], 7), 0) for t in (word.start, word.end))
+                word = replace(word, start=start, end=end)
+            dealt[names[place]].append(word)
+    return dealt
 
 
 def _word(text: str, first: str, length: str, score: str) -> Word:

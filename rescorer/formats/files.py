@@ -7,16 +7,18 @@ import re
 import sys
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache, wraps
 from pathlib import Path
-from typing import BinaryIO
+from types import SimpleNamespace
+from typing import BinaryIO, cast
 lazy import shutil
 
 from rescorer.core.errors import RescoreError
 from rescorer.formats.encodings import decode
 from rescorer.formats.ledger import PathLike as PathLike
-from rescorer.formats.ledger import note_input, note_output
+from rescorer.formats.ledger import file_status, note_input, note_output
 
 STANDARD_STREAM = "-"
 MAX_BYTES = 4 << 30
@@ -24,7 +26,7 @@ MAX_BYTES = 4 << 30
 MAX_EXPANSION = 100
 _SMALL = 16 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
-_BLOCK = 1 << 20
+_HEAD, _BLOCK = 1 << 16, 1 << 20
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d{1,9})")
 _MOST_LINKS = 8
 
@@ -50,19 +52,75 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
         raise RescoreError("does not fit in memory; split it", path) from None
 
 
+class Content:
+    """A file's bytes, gunzipped if they are gzip data, of which `data` holds those read so far.
+
+    `limit` is the most that `data` may hold.
+    """
+
+    def __init__(self, stream: BinaryIO, path: PathLike, limit: int = MAX_BYTES) -> None:
+        self.path, self.data, self.dropped, self.is_ended = path, b"", 0, False
+        self._stream, self._limit, self._stored = stream, limit, 0
+        self._magic = stream.read(len(_GZIP_MAGIC))
+        self.is_gzipped = self._magic == _GZIP_MAGIC
+        stored = cast(BinaryIO, SimpleNamespace(read=self._read_stored))
+        self._source = gzip.GzipFile(fileobj=stored, mode="rb") if self.is_gzipped else stored
+        self._read(_HEAD)
+
+    def extend(self, used: int = 0) -> bool:
+        """Drop the first `used` bytes, and read as many again as remain. False at the end."""
+        self.data, self.dropped = self.data[used:], self.dropped + used
+        size = len(self.data)
+        self._read(max(size, _BLOCK))
+        return len(self.data) > size
+
+    def whole(self) -> bytes:
+        """Read to the end, and return `data`."""
+        if not self.is_ended and (size := self.plain_size):
+            self._check(size)
+            self._stream.seek(0)
+            self.data, self.is_ended = self._stream.read(), True
+        self._read(self._limit + 1)
+        return self.data
+
+    @property
+    def plain_size(self) -> int:
+        """The size of a file that can be read again, as it is stored. Else 0."""
+        is_piped = os.fspath(self.path) == STANDARD_STREAM
+        return 0 if self.is_gzipped or is_piped else os.fstat(self._stream.fileno()).st_size
+
+    def _read(self, count: int) -> None:
+        if self.is_ended:
+            return
+        held = io.BytesIO()
+        stop = held.write(self.data) + count
+        try:
+            while held.tell() < stop and not self.is_ended:
+                self.is_ended = not held.write(self._source.read(min(stop - held.tell(), _BLOCK)))
+                self._check(held.tell())
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            problem = f"damaged gzip data ({error}); copy the file again"
+            raise RescoreError(problem, self.path) from None
+        self.data = held.getvalue()
+
+    def _read_stored(self, count: int) -> bytes:
+        block, self._magic = self._magic[:count] or self._stream.read(count), self._magic[count:]
+        self._stored += len(block)
+        return block
+
+    def _check(self, size: int) -> None:
+        if size > self._limit:
+            problem = f"holds more than the limit of {self._limit:,} bytes; split it"
+            raise RescoreError(problem, self.path)
+        if self.is_gzipped and size > max(MAX_EXPANSION * self._stored, _SMALL):
+            problem = f"expands past the limit of {MAX_EXPANSION} times its size"
+            raise RescoreError(f"{problem}; if it is sound, gunzip it", self.path)
+
+
 def read_bytes(path: PathLike, limit: int = MAX_BYTES) -> bytes:
     """Return a file's content, gunzipped if it is gzip data. `-` is standard input."""
-    too_large = RescoreError(f"holds more than the limit of {limit:,} bytes; split it", path)
     with reading(path) as stream:
-        size = 0 if os.fspath(path) == STANDARD_STREAM else os.fstat(stream.fileno()).st_size
-        if size > limit:
-            raise too_large
-        data = stream.read() if size else _read_past(stream, limit)
-        if data.startswith(_GZIP_MAGIC):
-            data = _gunzipped(data, limit, path)
-    if len(data) > limit:
-        raise too_large
-    return data
+        return Content(stream, path, limit).whole()
 
 
 def read_text(path: PathLike) -> str:
@@ -70,26 +128,18 @@ def read_text(path: PathLike) -> str:
     return decode(read_bytes(path))
 
 
-def _read_past(stream: BinaryIO | gzip.GzipFile, limit: int) -> bytes:
-    """Read to the end, or to just past a limit."""
-    content = io.BytesIO()
-    while content.tell() <= limit and (block := stream.read(_BLOCK)):
-        content.write(block)
-    return content.getvalue()
+def remembering[Value](read: Callable[[PathLike], Value]) -> Callable[[PathLike], Value]:
+    """Keep a reader's last results while their files stay the same, so that any task may ask."""
+    remembered = lru_cache(maxsize=2)(lambda path, _: read(path))
 
+    @wraps(read)
+    def read_once(path: PathLike) -> Value:
+        note_input(path)  # A remembered file is not opened again.
+        status = file_status(path)
+        version = status and (status.st_ino, status.st_size, status.st_mtime_ns)
+        return remembered(os.fspath(path), version)
 
-def _gunzipped(data: bytes, limit: int, path: PathLike) -> bytes:
-    credible = max(MAX_EXPANSION * len(data), _SMALL)
-    try:
-        plain = _read_past(gzip.GzipFile(fileobj=io.BytesIO(data)), min(limit, credible))
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise RescoreError(f"damaged gzip data ({error}); copy the file again", path) from None
-    if len(plain) > credible:
-        problem = (
-            f"expands past the limit of {MAX_EXPANSION} times its size; if it is sound, gunzip it"
-        )
-        raise RescoreError(problem, path)
-    return plain
+    return read_once
 
 
 def descriptor(path: PathLike) -> int | None:
@@ -170,10 +220,23 @@ def _copy_access(old: Path, new: Path) -> None:
         os.chown(new, status.st_uid, -1)
 
 
+@contextmanager
+def writing(path: PathLike) -> Iterator[BinaryIO]:
+    """As `replacing`, but gzip what is written if the name ends in `.gz`."""
+    with replacing(path) as stream:
+        if os.fspath(path).lower().endswith(".gz"):
+            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=stream, mtime=0) as packing:
+                yield cast(BinaryIO, packing)
+        else:
+            yield stream
+
+
 def write_file(path: PathLike, content: str | bytes) -> None:
     """Write a file atomically, text as UTF-8, and gzipped if its name ends in `.gz`."""
-    data = content.encode() if isinstance(content, str) else content
-    if os.fspath(path).lower().endswith(".gz"):
-        data = gzip.compress(data, compresslevel=1, mtime=0)
-    with replacing(path) as stream:
-        stream.write(data)
+    with writing(path) as stream:
+        stream.write(content.encode() if isinstance(content, str) else content)
+
+
+def ending_of(path: PathLike) -> str:
+    """A file's ending in small letters, without `.gz`."""
+    return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]  # noqa: PTH122

@@ -30,6 +30,15 @@ def walk(folder: Path, deep: bool = True) -> Iterator[Path]:
         yield from (here / name for name in sorted(files) if not name.startswith("."))
 
 
+def require(path: Path) -> None:
+    if not path.exists():
+        raise RescoreError("there is no such file or folder", path)
+
+
+def is_same_file(first: Path, second: Path) -> bool:
+    return first == second or os.path.realpath(first) == os.path.realpath(second)
+
+
 def note_product(folder: Path, path: PathLike) -> None:
     """If a file that was made from a folder's content lies within it, note it for `sources`."""
     if any(Path(form(folder)) in Path(form(path)).parents for form in _FULL_NAMES):

@@ -7,12 +7,11 @@ from rescorer.formats.names import AUDIO_ENDINGS
 
 _BY_ENDING = {
     ".stm": "STM",
-    ".textgrid": "Praat TextGrid",
+    ".textgrid": "A TextGrid without Praat's header",
     ".jsonl": "JSON lines",
     ".json": "JSON",
 }
 _BY_START = {
-    "Praat TextGrid": r'File type = "ooTextFile|"ooTextFile',
     "JSON lines": r'\{\s*"[^"\n]*"\s*:.*\}(\n|$)',
     "JSON": r'(\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*[\["]',
     "XML": r"<\?xml|<!DOCTYPE",

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from rescorer.core.errors import RescoreError
 from rescorer.formats.audio import Audio
+from rescorer.formats.ctm import Segment
 from rescorer.formats.files import PathLike, read_text
 
 type AudioAt = Callable[[Path], Audio]
@@ -14,9 +16,26 @@ type AudioAt = Callable[[Path], Audio]
 _QUOTES = re.compile(r"""^'(.*)'$|"([^"]*)\"""")
 
 
+class Listed(NamedTuple):
+    """An utterance of a list, with its audio or what is wrong with its line.
+
+    One that `is_alias` is the same speech as others, and is used only where it is asked for.
+    """
+
+    name: str
+    audio: Audio | RescoreError
+    speaker: str | None = None
+    segment: Segment | None = None
+    is_alias: bool = False
+
+
 def numbered_lines(path: PathLike) -> Iterator[tuple[int, str]]:
     """A list's lines, without blank ones and comments."""
-    for number, line in enumerate(read_text(path).splitlines(), 1):
+    return numbered_lines_of(read_text(path), path)
+
+
+def numbered_lines_of(text: str, path: PathLike) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(text.splitlines(), 1):
         if "\0" in line:
             raise RescoreError("is binary data; give a list of files as text", path, number)
         if line := re.sub(r"^#.*|\s#(\s.*)?$", "", line.strip()).strip():

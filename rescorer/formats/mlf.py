@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rescorer.core.errors import RescoreError
-from rescorer.core.words import Word
+from rescorer.core.words import Word, bare_word
 from rescorer.formats.files import PathLike, read_text
 from rescorer.formats.htk_strings import quote, unescape
 from rescorer.formats.labels import HTK_TICKS, TIMIT_TICKS, Level, format_label, parse_labels
@@ -23,6 +23,7 @@ _PATTERN = re.compile(
 )
 _ENDING = re.compile(r"\.(\*|[A-Za-z]\w{0,3})$")
 _NEXT_PATTERN = re.compile(r"""^(["']).*\.(lab|rec)\1$""", re.MULTILINE)
+_TIME_OR_SCORE = re.compile(r"^\d\S* [\d.]|^0 | -?\d+\.\d+( |$)")
 _FOLDER_SIGN = re.compile(r"\\(?![0-3][0-7]{2}|[\\\"' ])")
 
 
@@ -62,7 +63,12 @@ def read_label_file(path: Path, level: Level) -> TranscriptEntry:
     """Read a file that holds one utterance. TIMIT's count samples, and HTK's count 100 ns."""
     ticks = TIMIT_TICKS if path.suffix.lower() in TIMIT_ENDINGS else HTK_TICKS
     lines = [line for line in read_text(path).splitlines() if line != "."]
-    words = parse_labels(lines, level, path, ticks=ticks)
+    is_text = path.suffix.lower() == ".lab" and _is_running_text(lines)
+    words = (
+        list(map(bare_word, " ".join(lines).split()))
+        if is_text
+        else parse_labels(lines, level, path, ticks=ticks)
+    )
     return TranscriptEntry(utterance_name(path.absolute().with_suffix("")), words, path)
 
 
@@ -76,6 +82,14 @@ def wildcard(pattern: str) -> re.Pattern[str]:
     first, *parts = (".".join(map(re.escape, part.split("?"))) for part in pattern.split("*"))
     middle = "".join(f"(?>.*?{part})" for part in parts[:-1])  # Atomic: no backtracking.
     return re.compile(f"{first}{middle}.*{parts[-1]}" if parts else first)
+
+
+def _is_running_text(lines: list[str]) -> bool:
+    """Labels without times have at most three levels, and most lines have the lowest alone."""
+    rows = [line.split() for line in lines if line.strip() and not line.startswith(("# ", ";;"))]
+    if len(rows) < 2 or _TIME_OR_SCORE.search(" ".join(rows[0])):
+        return False
+    return min(map(len, rows)) > 1 or max(map(len, rows)) > 3
 
 
 def _unquote(field: str) -> str:

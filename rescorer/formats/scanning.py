@@ -8,20 +8,18 @@ import mmap
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rescorer.core.arrays import Ints
-from rescorer.core.errors import RescoreError
 from rescorer.core.jit import bare
 from rescorer.formats.encodings import decode
-from rescorer.formats.files import MAX_BYTES, PathLike, read_bytes, reading
+from rescorer.formats.files import MAX_BYTES, Content, reading
 
 type Text = bytes | mmap.mmap
 
-NEWLINE, SPACE, _GZIP = b"\n \x1f"
+NEWLINE, SPACE = b"\n "
 _MAP_FROM = 1 << 24
 _MAPPING: dict[str, Any] = {"access": mmap.ACCESS_READ}
 if sys.platform == "linux":  # All pages at once, not a fault for each few.
@@ -30,20 +28,18 @@ _PLUS, _MINUS, _POINT, _ZERO, _LOWER_E = b"+-.0e"
 _POWERS = 10.0 ** np.arange(309)
 
 
-def read_lines(path: PathLike) -> tuple[Text, bool]:
+def all_lines(content: Content) -> tuple[Text, bool]:
     """Return a file's content with a final newline, and whether it had one.
 
     A large plain file is mapped into memory, which saves copying it.
     """
-    with suppress(
-        OSError, ValueError, RescoreError
-    ):  # What cannot be mapped is read, or refused, below.
-        if _MAP_FROM <= Path(path).stat().st_size <= MAX_BYTES:
-            with reading(path) as file:
+    with suppress(OSError, ValueError):  # What cannot be mapped is read, or refused, below.
+        if not content.is_ended and _MAP_FROM <= content.plain_size <= MAX_BYTES:
+            with reading(content.path) as file:
                 mapped = mmap.mmap(file.fileno(), 0, **_MAPPING)
-            if mapped[-1] == NEWLINE and mapped[0] != _GZIP and mapped[:1].isascii():
+            if mapped[-1] == NEWLINE and mapped[:1].isascii():
                 return mapped, True
-    return terminated(read_bytes(path))
+    return terminated(content.whole())
 
 
 def terminated(data: bytes) -> tuple[bytes, bool]:
@@ -71,12 +67,28 @@ def word_table(most: int) -> tuple[Ints, Ints]:
 
 
 @bare
+def natural(text: Ints, at: int) -> tuple[int, int]:
+    """Parse a whole number of up to nine digits. -1 if there is none."""
+    first, value = at, 0
+    while _is_digit(text[at]) and at - first < 9:
+        value, at = 10 * value + text[at] - _ZERO, at + 1
+    return value if at > first else -1, at
+
+
+@bare
 def _is_digit(byte: int) -> bool:
     return (byte >= _ZERO) & (byte <= _ZERO + 9)
 
 
 @bare
 def decimal(text: Ints, at: int) -> tuple[float, int]:
+    """As `number`, for one that fills its field."""
+    value, at = number(text, at)
+    return math.nan if text[at] > SPACE else value, at
+
+
+@bare
+def number(text: Ints, at: int) -> tuple[float, int]:
     """Parse a number, to the nearest float if it has at most 15 digits. NaN if there is none."""
     negative = text[at] == _MINUS
     if negative or text[at] == _PLUS:
@@ -96,9 +108,7 @@ def decimal(text: Ints, at: int) -> tuple[float, int]:
             at += 1
     if at == first:
         return math.nan, at
-    if text[at] > SPACE:
-        if text[at] | 32 != _LOWER_E:
-            return math.nan, at
+    if text[at] | 32 == _LOWER_E:
         sign = -1 if text[at + 1] == _MINUS else 1
         at += 2 if sign < 0 or text[at + 1] == _PLUS else 1
         first, power = at, 0
@@ -106,7 +116,7 @@ def decimal(text: Ints, at: int) -> tuple[float, int]:
             if power < 10**6:
                 power = power * 10 + text[at] - _ZERO
             at += 1
-        if at == first or text[at] > SPACE:
+        if at == first:
             return math.nan, at
         exponent += sign * power
     value = float(digits)

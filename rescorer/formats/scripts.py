@@ -3,14 +3,15 @@
 import os
 import re
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from rescorer.core.arrays import Seconds
 from rescorer.core.errors import RescoreError
 from rescorer.formats.audio import SPAN_SLACK, Audio, audio_info
 from rescorer.formats.files import PathLike
-from rescorer.formats.kaldi_data import kaldi_audio
-from rescorer.formats.listings import AudioAt, locate, numbered_lines, unquoted
+from rescorer.formats.kaldi.data import kaldi_audio
+from rescorer.formats.listings import AudioAt, Listed, locate, numbered_lines, unquoted
 from rescorer.formats.names import AUDIO_ENDINGS, utterance_name
 
 #: The unit of `[s,e]`: HTK's usual frame period.
@@ -35,7 +36,12 @@ def read_script(path: PathLike) -> list[ScriptEntry]:
     return _entries(list(numbered_lines(path)), path)
 
 
-def read_audio_list(path: PathLike, audio_at: AudioAt = Audio) -> list[tuple[str, Audio]]:
+def is_kaldi_list(path: PathLike) -> bool:
+    """Whether a list's lines are `KEY FILE`, as Kaldi's are."""
+    return any(_is_kaldi_line(line, path) for _, line in islice(numbered_lines(path), 1))
+
+
+def read_audio_list(path: PathLike, audio_at: AudioAt = Audio) -> list[Listed]:
     """Read names and audio from a script file, HCopy's included, or from a `wav.scp`."""
     lines = list(numbered_lines(path))
     if lines and _is_kaldi_line(lines[0][1], path):
@@ -48,7 +54,7 @@ def read_audio_list(path: PathLike, audio_at: AudioAt = Audio) -> list[tuple[str
         if entry.span:
             unit = 1 / audio_info(audio).rate if in_samples else SPAN_FRAME
             audio = replace(audio, start=entry.span[0] * unit, end=(entry.span[1] + 1) * unit)
-        listed.append((entry.name, audio))
+        listed.append(Listed(entry.name, audio))
     return listed
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from rescorer.core.errors import RescoreError
 from rescorer.formats.files import PathLike
-from rescorer.formats.kaldi_data import read_speaker_map
+from rescorer.formats.kaldi.data import read_speaker_map
 from rescorer.formats.utterances import Utterance
 
 #: A guess stands if this share of the utterances have their speaker in common with another.
@@ -29,8 +29,8 @@ def find_speakers(utterances: Iterable[Utterance | str], given: PathLike | None 
     """Find speakers for utterances, or for bare names.
 
     `given` is a `utt2spk` file, an HTK mask (`*-%%%%-*`) or a regular expression whose first
-    group is the speaker. Without it they come from the `utt2spk` of a Kaldi data folder, else the
-    audio's folders, else a recurring part of the names.
+    group is the speaker. Without it they come from a manifest or the `utt2spk` of a Kaldi data
+    folder, else the audio's folders, else a recurring part of the names.
     """
     known = [Utterance(each) if isinstance(each, str) else each for each in utterances]
     names = [utterance.name for utterance in known]
@@ -39,6 +39,8 @@ def find_speakers(utterances: Iterable[Utterance | str], given: PathLike | None 
         if os.path.exists(given):  # noqa: PTH110 (Path.exists raises on a long pattern)
             return Speakers(_from_map(names, given), "map")
         return Speakers(_from_pattern(names, os.fspath(given)), "pattern")
+    if any(utterance.speaker for utterance in known):
+        return Speakers({each.name: each.speaker or each.name for each in known}, "map")
     if guess := _from_folders(known):
         return Speakers(dict(zip(names, guess, strict=True)), "folders")
     if guess := _from_names(names):

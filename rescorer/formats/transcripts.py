@@ -1,6 +1,7 @@
 """Transcripts in and out: telling the formats apart, and naming their utterances."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,20 +13,25 @@ from rescorer.core.errors import RescoreError
 from rescorer.core.words import (
     Transcripts,
     Word,
+    bare_word,
     is_marker,
     vocabulary_of,
     without_variant,
 )
 from rescorer.evaluation.labels import spoken_references
-from rescorer.formats import ctm, mlf, trn
-from rescorer.formats.files import STANDARD_STREAM, PathLike, read_text, write_file
+from rescorer.formats import ctm, mlf, textgrid, trn
+from rescorer.formats.files import STANDARD_STREAM, PathLike, ending_of, read_text, write_file
 from rescorer.formats.folders import walk
 from rescorer.formats.foreign import foreign_document, foreign_table
 from rescorer.formats.labels import Level
 from rescorer.formats.mlf import TranscriptEntry
+from rescorer.formats.names import utterance_name
+lazy from rescorer.formats.manifests.reader import manifest_entries, parse_manifest
 
-_WRITERS = {".mlf": mlf.format_entry, ".trn": trn.format_trn, ".ctm": ctm.format_ctm}
+_WRITERS = {".mlf": mlf.format_entry, ".trn": trn.format_trn, ".txt": trn.format_keyed}
 _LIBRISPEECH = ".trans.txt"
+_GATHERING_FILES = ("text", "metadata.csv", "metadata.jsonl")
+_ABOUT = re.compile(r"(readme|licen[cs]e|copying|notice)(\.|$)", re.IGNORECASE)
 _SAMPLE_LINES = 200  # Enough to tell a format by.
 
 
@@ -65,17 +71,19 @@ def read_labels(
 ) -> Transcripts:
     """Return each utterance's labels as they are written, from a file or a folder's tree.
 
-    A file is MLF, trn, a Sphinx transcription, Kaldi text, CTM or a label file. A folder holds
-    LibriSpeech's, TIMIT's or HTK's label files, or Kaldi's `text`; where there are both `.lab`
-    and `.rec` files, `recognised` takes the latter. Alternatives have the tags of
-    `core.alternatives`.
+    A file is MLF, trn, a Sphinx transcription, Kaldi text, CTM, a manifest, a TextGrid or a label
+    file. A folder holds a file for each utterance, LibriSpeech's files, Kaldi's `text` or a
+    `metadata.csv`; where there are both `.lab` and `.rec` files, `recognised` takes the latter.
+    Alternatives have the tags of `core.alternatives`.
 
     `names` are those of the utterances at hand. An MLF's wildcards are matched against them, and
     a name that differs from one only in case, or in `_` for a space, takes its spelling. Other
     utterances are still returned.
     """
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
-        entries: Iterable[TranscriptEntry] = _folder_entries(Path(path), level, recognised)
+        entries: Iterable[TranscriptEntry] = _folder_entries(
+            Path(path), level, recognised, names or ()
+        )
     else:
         entries = _entries(path, level, names or ())
     with collector_paused():
@@ -87,19 +95,32 @@ def read_labels(
 
 def transcript_ending(path: PathLike) -> str:
     """Return the format that `path` asks for. Call it before long work, as it may refuse."""
-    ending = ".trn" if os.fspath(path) == STANDARD_STREAM else _ending(path)
-    if ending not in _WRITERS:
-        raise RescoreError("the ending does not name a format; use .mlf, .trn or .ctm", path)
+    ending = ".trn" if os.fspath(path) == STANDARD_STREAM else ending_of(path)
+    ending = ".txt" if _is_kaldi_name(path) else ending
+    if ending not in (*_WRITERS, ".ctm"):
+        problem = (
+            "the ending does not name a format; use .mlf, .trn, .ctm, or for Kaldi's text .txt"
+        )
+        raise RescoreError(problem, path)
     return ending
 
 
-def format_transcript(name: str, words: Iterable[Word], ending: str = ".trn") -> str:
-    """Return one utterance's text in a format."""
-    return _WRITERS[ending](name, words)
+def has_times(path: PathLike) -> bool:
+    """Whether the format that `path` asks for holds times and confidences."""
+    return transcript_ending(path) in (".mlf", ".ctm")
+
+
+def format_transcript(
+    name: str, words: Iterable[Word], ending: str = ".trn", segment: ctm.Segment | None = None
+) -> str:
+    """Return one utterance's text in a format. A CTM places it by its `segment`."""
+    return (
+        ctm.format_ctm(name, words, segment) if ending == ".ctm" else _WRITERS[ending](name, words)
+    )
 
 
 def write_transcripts(path: PathLike, transcripts: Mapping[str, Sequence[Word]]) -> None:
-    """Write MLF, trn or CTM by the file's ending, without markers and variant numbers.
+    """Write MLF, trn, CTM or Kaldi's text by the file's ending, without markers and variants.
 
     `-` is trn on standard output.
     """
@@ -109,10 +130,12 @@ def write_transcripts(path: PathLike, transcripts: Mapping[str, Sequence[Word]])
 
 
 def write_formatted(path: PathLike, texts: Sequence[str]) -> None:
-    """Write a file of utterances from `format_transcript`. CTM is sorted, as sclite needs."""
+    """Write a file of utterances from `format_transcript`. sclite and Kaldi need theirs sorted."""
     ending = transcript_ending(path)
     header = f"{mlf.HEADER}\n" if ending == ".mlf" else ""
-    write_file(path, header + "".join(sorted(texts) if ending == ".ctm" else texts))
+    if ending in (".ctm", ".txt"):
+        texts = ctm.in_sclites_order("".join(texts)) if ending == ".ctm" else sorted(texts)
+    write_file(path, header + "".join(texts))
 
 
 def _spoken(words: Iterable[Word]) -> list[Word]:
@@ -123,20 +146,24 @@ def _spoken(words: Iterable[Word]) -> list[Word]:
     ]
 
 
-def _ending(path: PathLike) -> str:
-    return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
+def _is_kaldi_name(path: PathLike) -> bool:
+    return Path(path).name.lower().removesuffix(".gz").rpartition(".")[2] == "text"
 
 
 def _entries(
     path: PathLike, level: Level, names: Collection[str] = ()
 ) -> Iterable[TranscriptEntry]:
-    text, ending = read_text(path), _ending(path)
+    text, ending = read_text(path), ending_of(path)
     if "\0" in text:
         raise RescoreError("is binary data; give the transcripts as text", path)
     if ending == ".mlf" or mlf.HEADER in text[:4096]:
         return mlf.parse_mlf(text, level, path)
     if ending in mlf.LABEL_ENDINGS + mlf.TIMIT_ENDINGS:
         return [mlf.read_label_file(Path(path), level)]
+    if textgrid.is_textgrid(text):
+        return [textgrid.parse_textgrid(text, level, path)]
+    if ending not in (".trn", ".ctm") and (rows := parse_manifest(text, path)) is not None:
+        return manifest_entries(rows, path, names)
     numbered = enumerate(text.splitlines(), 1)
     lines = [(n, line) for n, raw in numbered if (line := raw.strip()) and not trn.is_comment(raw)]
     sample = [line for _, line in lines[:_SAMPLE_LINES] if not line.startswith("#")]
@@ -149,7 +176,9 @@ def _entries(
     if foreign := foreign_table(sample):
         raise _not_read(foreign, path)
     name = Path(path).name.lower().removesuffix(".gz")
-    if not (name == "text" or name.endswith(_LIBRISPEECH) or trn.has_names(sample, names)):
+    if not (_is_kaldi_name(path) or name.endswith(_LIBRISPEECH) or trn.has_names(sample, names)):
+        if ending == ".txt" and (entry := _text_file(Path(path))).name in names:
+            return [entry]
         raise UnnamedError(
             f"seems to be plain sentences: {sample[0].split()[0][:30]!r} is no utterance's name;"
             " end each line with (name), or call the file `text` if it is Kaldi's",
@@ -159,24 +188,36 @@ def _entries(
 
 
 def _not_read(name: str, path: PathLike) -> RescoreError:
-    return RescoreError(
-        f"{name} is not read; convert it to trn, a line of `WORDS (name)` each", path
-    )
+    problem = f"{name} is not read"
+    if name.startswith(("JSON", "CSV", "TSV")):
+        problem += ", unless it has a field such as audio_filepath or file_name"
+    return RescoreError(f"{problem}; convert it to trn, a line of `WORDS (name)` each", path)
 
 
-def _folder_entries(folder: Path, level: Level, recognised: bool) -> Iterator[TranscriptEntry]:
-    if (folder / "text").is_file():
-        yield from _entries(folder / "text", level)
-        return
-    files = list(walk(folder))
+def _text_file(path: Path) -> TranscriptEntry:
+    """A file that holds one utterance's words and nothing else."""
+    words = list(map(bare_word, read_text(path).split()))
+    return TranscriptEntry(utterance_name(path.absolute().with_suffix("")), words, path)
+
+
+def _folder_entries(
+    folder: Path, level: Level, recognised: bool, names: Collection[str]
+) -> Iterator[TranscriptEntry]:
+    for name in _GATHERING_FILES:
+        if (folder / name).is_file():
+            yield from _entries(folder / name, level, names)
+            return
+    files = [file for file in walk(folder) if not _ABOUT.match(file.name)]
     timit = ".wrd" if level == "word" else ".phn"
-    for ending in (timit, *([".rec"] if recognised else []), *mlf.LABEL_ENDINGS, _LIBRISPEECH):
+    labels = (*([".rec"] if recognised else []), *mlf.LABEL_ENDINGS)
+    aligned = (textgrid.ENDING, *labels) if level == "phone" else (*labels, textgrid.ENDING)
+    for ending in (timit, *aligned, _LIBRISPEECH, ".txt"):
         if chosen := [file for file in files if file.name.lower().endswith(ending)]:
             for file in chosen:
-                yield from _entries(file, level)
+                yield from [_text_file(file)] if ending == ".txt" else _entries(file, level)
             return
     raise RescoreError(
-        f"holds no {timit.upper()}, .lab, .rec or {_LIBRISPEECH} files, and no Kaldi text;"
+        f"holds no {timit.upper()}, .lab, .rec, .TextGrid or .txt files, and no Kaldi text;"
         " name the file of transcripts itself",
         folder,
     )

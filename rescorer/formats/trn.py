@@ -85,6 +85,11 @@ def format_trn(name: str, words: Iterable[Word]) -> str:
     return f" {line}" if is_comment(line) else line
 
 
+def format_keyed(name: str, words: Iterable[Word]) -> str:
+    """Return an utterance's line of Kaldi's `text`. A space in its name becomes `_`."""
+    return " ".join(["_".join(name.split()), *(word.text for word in words)]) + "\n"
+
+
 def _words(text: str, path: PathLike, number: int) -> list[Word]:
     """Braces are sclite's alternation where a slash follows. Else they are letters or phones."""
     if "{" not in text or not _ALTERNATION.search(text):

@@ -1,17 +1,19 @@
-"""Finding lattices and audio, and pairing them by utterance name."""
+"""Finding audio, and pairing it with lattices by utterance name."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rescorer.core.errors import RescoreError
 from rescorer.formats.audio import Audio
-from rescorer.formats.files import STANDARD_STREAM, PathLike
-from rescorer.formats.folders import sources, walk
+from rescorer.formats.ctm import Segment
+from rescorer.formats.files import PathLike, ending_of
+from rescorer.formats.folders import is_same_file, require, walk
 from rescorer.formats.ledger import note_input
-from rescorer.formats.names import AUDIO_ENDINGS, FEATURE_ENDINGS, is_lattice_name, utterance_name
-from rescorer.formats.scripts import read_audio_list, read_script
+from rescorer.formats.listings import Listed
+from rescorer.formats.manifests import reader as manifests
+from rescorer.formats.names import AUDIO_ENDINGS, FEATURE_ENDINGS, utterance_name
+from rescorer.formats.scripts import read_audio_list
 
 LIST_ENDINGS = (".scp", ".list", ".lst", ".flist", ".txt")
 
@@ -21,16 +23,22 @@ class Utterance:
     """A name, and the files that go with it.
 
     `recordings` holds all the audio that was found for the name, and `searched` says where.
-    Missing or ambiguous audio fails only when `audio` is asked for, so that a batch goes on.
+    Missing or ambiguous audio, or a `fault` in its line of a list, fails only when `audio` is
+    asked for, so that a batch goes on. A list may also tell the `speaker` and the `segment`.
     """
 
     name: str
     recordings: tuple[Audio, ...] = ()
     lattice: Path | None = None
     searched: Path | None = None
+    fault: RescoreError | None = None
+    speaker: str | None = None
+    segment: Segment | None = None
 
     @property
     def audio(self) -> Audio:
+        if self.fault:
+            raise self.fault.within(None)
         if not self.recordings:
             raise RescoreError(
                 f"no audio named {self.name} in {self.searched}; say where it is with --audio",
@@ -45,46 +53,13 @@ class Utterance:
         return self.recordings[0]
 
 
-def find_lattices(source: PathLike | None, script: PathLike | None = None) -> dict[str, Path]:
-    """Return lattice files by name: one file or a folder's tree, and those that `script` lists."""
-    if source is None and script is None:
-        raise RescoreError("no lattices were named; give --lattice or -S")
-    found: list[tuple[str, Path]] = []
-    if source is not None:
-        paths = [Path(source)]
-        if paths[0].is_dir():
-            paths = sources(paths[0], (p for p in walk(paths[0]) if is_lattice_name(p.name)))
-        elif os.fspath(source) != STANDARD_STREAM:
-            _require(paths[0])
-        found += [(utterance_name(path), path) for path in paths]
-    if script is not None:
-        for entry in read_script(script):
-            if entry.span:
-                raise RescoreError(
-                    f"{entry.name} has a span, but this list should name lattices; "
-                    "give a list of audio as --audio",
-                    script,
-                )
-            found.append((entry.name, entry.path))
-    lattices: dict[str, Path] = {}
-    for name, path in found:
-        note_input(path)
-        if not _same_file(lattices.setdefault(name, path), path):
-            raise RescoreError(
-                f"{name} has a second lattice, {path}; remove or rename one", lattices[name]
-            )
-    if not lattices:
-        raise RescoreError("holds no lattices (.lat or .slf, gzipped or not)", source or script)
-    return lattices
-
-
 @dataclass(frozen=True)
 class AudioSource:
     """Where a job's audio is, and what its files do not say of themselves.
 
     Attributes:
-        path: an audio file, a folder's tree, a list, or a Kaldi data folder. Without one, a
-            lattice's audio is in its own folder.
+        path: an audio file, a folder's tree, a list, a manifest or a Kaldi data folder. Without
+            one, a lattice's audio is in its own folder.
         script: a further list.
         raw_rate: the sample rate of headerless files.
     """
@@ -96,8 +71,8 @@ class AudioSource:
         default_factory=dict, init=False, repr=False, compare=False
     )
 
-    def find(self) -> dict[str, Utterance]:
-        """Return the utterances by name."""
+    def find(self, *, aliases: bool = False) -> dict[str, Utterance]:
+        """Return the utterances by name, and with `aliases` by any further names too."""
         if self.path is None and self.script is None:
             raise RescoreError("no audio was named; give --audio or -S")
         listed = [] if self.path is None else self._listed(Path(self.path))
@@ -106,7 +81,18 @@ class AudioSource:
         place = self.path or self.script
         if not listed:
             raise RescoreError("holds no audio files (.wav, .flac, .sph, ...)", place)
-        return _by_name(listed, Path(place or ""))
+        if isinstance(fault := listed[0].audio, RescoreError) and not any(
+            isinstance(each.audio, Audio) for each in listed
+        ):
+            raise fault
+        found = _by_name((each for each in listed if not each.is_alias), Path(place or ""))
+        others = (each for each in listed if aliases and each.is_alias and each.name not in found)
+        return found | _by_name(others, Path(place or ""))
+
+    def segments(self) -> dict[str, Segment]:
+        """Where the utterances of a Kaldi data folder lie in their recordings."""
+        found = self.find() if self.path or self.script else {}
+        return {name: each.segment for name, each in found.items() if each.segment}
 
     def pair(self, lattices: Mapping[str, Path]) -> list[Utterance]:
         """Give each lattice file the audio of its name.
@@ -122,14 +108,14 @@ class AudioSource:
     def for_lattice(self, name: str, file: Utterance, alone: bool) -> Utterance:
         """A lattice that is `alone` has its file's audio, if any. Others go by their own names."""
         assert file.lattice is not None
-        if alone and (file.recordings or name == file.name):
+        if alone and (file.recordings or file.fault or name == file.name):
             return replace(file, name=name)
         return self._named(name, file.lattice)
 
     def _named(self, name: str, lattice: Path) -> Utterance:
         place = Path(self.path or lattice.parent)
         if place not in self._searched:
-            self._searched[place] = self.find() if self.path else self._beside(place)
+            self._searched[place] = self.find(aliases=True) if self.path else self._beside(place)
         missing = Utterance(name, searched=place if self.path else place.absolute())
         return replace(self._searched[place].get(name, missing), lattice=lattice)
 
@@ -139,49 +125,46 @@ class AudioSource:
     def _audio(self, path: Path) -> Audio:
         return Audio(path, raw_rate=self.raw_rate)
 
-    def _listed(self, source: Path) -> list[tuple[str, Audio]]:
-        _require(source)
+    def _listed(self, source: Path) -> list[Listed]:
+        require(source)
         if _is_recording(source):
-            return [(utterance_name(source), self._audio(source))]
+            return [Listed(utterance_name(source), self._audio(source))]
+        if source.is_file() and ending_of(source) in manifests.ENDINGS:
+            return manifests.manifest_audio(source, self._audio)
         listing = source / "wav.scp" if source.is_dir() else source
         if listing.exists():
             return read_audio_list(listing, self._audio)
         return self._among(walk(source))
 
-    def _among(self, paths: Iterable[Path]) -> list[tuple[str, Audio]]:
+    def _among(self, paths: Iterable[Path]) -> list[Listed]:
         """The audio files. Features stand in where a name has none, to be refused as such."""
         recordings, features = [], []
         for path in paths:
             ending = path.suffix.lower()
             if ending in AUDIO_ENDINGS:
-                recordings.append((utterance_name(path.absolute()), self._audio(path)))
+                recordings.append(Listed(utterance_name(path.absolute()), self._audio(path)))
             elif ending in FEATURE_ENDINGS:
-                features.append((utterance_name(path.absolute()), Audio(path)))
-        names = {name for name, _ in recordings}
-        return recordings + [(name, audio) for name, audio in features if name not in names]
-
-
-def _require(path: Path) -> None:
-    if not path.exists():
-        raise RescoreError("there is no such file or folder", path)
-
-
-def _same_file(first: Path, second: Path) -> bool:
-    return first == second or os.path.realpath(first) == os.path.realpath(second)
+                features.append(Listed(utterance_name(path.absolute()), Audio(path)))
+        names = {each.name for each in recordings}
+        return recordings + [each for each in features if each.name not in names]
 
 
 def _is_recording(source: Path) -> bool:
-    return not source.is_dir() and source.suffix.lower() not in LIST_ENDINGS
+    return not source.is_dir() and ending_of(source) not in (*LIST_ENDINGS, *manifests.ENDINGS)
 
 
-def _by_name(listed: Iterable[tuple[str, Audio]], searched: Path) -> dict[str, Utterance]:
-    recordings: dict[str, list[Audio]] = {}
-    for name, audio in listed:
+def _by_name(listed: Iterable[Listed], searched: Path) -> dict[str, Utterance]:
+    found: dict[str, Utterance] = {}
+    for name, audio, speaker, segment, _ in listed:
+        known = found[name].recordings if name in found else ()
+        if isinstance(audio, RescoreError):
+            found[name] = Utterance(name, (), None, searched, audio, speaker, segment)
+            continue
         note_input(audio.path)
-        known = recordings.setdefault(name, [])
         is_new = not known or (
             replace(audio, path=known[0].path) != known[0]
-            or not _same_file(audio.path, known[0].path)
+            or not is_same_file(audio.path, known[0].path)
         )
-        known += [audio] * is_new
-    return {name: Utterance(name, tuple(all_), None, searched) for name, all_ in recordings.items()}
+        if is_new:
+            found[name] = Utterance(name, (*known, audio), None, searched, None, speaker, segment)
+    return found

@@ -1,7 +1,8 @@
 """Forced alignment of a whole utterance to its word transcript."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -46,6 +47,14 @@ class ForcedAlignment:
         return self.edges[STATES::STATES]
 
     @property
+    def word_edges(self) -> Ints:
+        """(words, 2): each word's first frame, and the one after its last."""
+        spoken = np.flatnonzero(self.words != _NO_WORD)
+        firsts = spoken[np.diff(self.words[spoken], prepend=-1) != 0]
+        lasts = spoken[np.diff(self.words[spoken], append=-1) != 0]
+        return np.column_stack([self.starts[firsts], self.ends[lasts]])
+
+    @property
     def states(self) -> Ints:
         """Each frame's HMM state, or -1 in an unknown word."""
         return np.repeat(np.maximum(states_of(self.phones), -1), np.diff(self.edges))
@@ -67,22 +76,41 @@ class Transcript:
     @classmethod
     def of(cls, words: Sequence[Pronunciations]) -> Transcript:
         """Build the graph of a word sequence."""
+        return cls.of_graph([(place, place + 1, word) for place, word in enumerate(words)])
+
+    @classmethod
+    def of_graph(cls, arcs: Sequence[tuple[int, int, Pronunciations | None]]) -> Transcript:
+        """Build it from the source, target and word of arcs that are sorted by target.
+
+        They lead from node 0 to the last one's target, and a word of None is no word.
+        """
         nodes: list[tuple[int, int, list[int]]] = [(SILENCE, _NO_WORD, [-1])]
-        frontier = [-1, 0]
-        for position, pronunciations in enumerate(words):
-            ends = []
-            for pronunciation in pronunciations or [[UNKNOWN] * 4]:
-                before = frontier
-                for phone in pronunciation:
-                    nodes.append((phone, position, before))
-                    before = [len(nodes) - 1]
-                ends += before
-            nodes.append((SILENCE, _NO_WORD, ends))
-            frontier = [*ends, len(nodes) - 1]
+        frontiers = {0: (frontier := [-1, 0])}
+        for target, entering in groupby(enumerate(arcs), lambda numbered: numbered[1][1]):
+            ends, passed = [], []
+            for position, (source, _, pronunciations) in entering:
+                if pronunciations is None or not frontiers.get(source):
+                    passed += frontiers.get(source, [])
+                    continue
+                for pronunciation in pronunciations or [[UNKNOWN] * 4]:
+                    before = frontiers[source]
+                    for phone in pronunciation:
+                        nodes.append((phone, position, before))
+                        before = [len(nodes) - 1]
+                    ends += before
+            if ends:
+                nodes.append((SILENCE, _NO_WORD, ends))
+                passed = [*ends, len(nodes) - 1, *passed]
+            frontiers[target] = frontier = list(dict.fromkeys(passed))
         phones, positions, sources = zip(*nodes, strict=True)
         lists = [*sources, [node for node in frontier if node >= 0]]
         offsets = np.cumsum([0, *map(len, lists)])
         return cls(np.array(phones), np.array(positions), offsets, np.concatenate(lists))
+
+    def open_ended(self) -> Transcript:
+        """Let the frames end after any phone."""
+        sources = np.append(self.sources[: self.offsets[-2]], np.arange(len(self.phones)))
+        return replace(self, offsets=np.append(self.offsets[:-1], len(sources)), sources=sources)
 
     def first_pronunciations(self) -> Ints:
         """The phones of each word's first pronunciation, with no pauses."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
@@ -29,12 +30,25 @@ class ArcPhones:
 
 
 @dataclass(frozen=True, eq=False)
-class Divisions:
-    """Arc a's alignment is the bytes `text[start[a]:stop[a]]`, as `:label,seconds,score:...:`."""
+class Spans:
+    """Arc a has `values[start[a]:stop[a]]`."""
 
-    text: np.ndarray
+    values: np.ndarray
     start: Ints
     stop: Ints
+
+    def take(self, arcs: Ints) -> Self:
+        return replace(self, start=self.start[arcs], stop=self.stop[arcs])
+
+    def padded(self, count: int) -> Self:
+        """Add `count` arcs that have no values."""
+        return replace(
+            self, start=np.pad(self.start, (0, count)), stop=np.pad(self.stop, (0, count))
+        )
+
+
+class Divisions(Spans):
+    """An arc's values are the bytes of its alignment, as `:label,seconds,score:...:`."""
 
     @classmethod
     def of(cls, arcs: Iterable[Iterable[tuple[str, Seconds]]]) -> Divisions:
@@ -44,18 +58,9 @@ class Divisions:
         edges = np.cumsum([0, *map(len, encoded)])
         return cls(np.frombuffer(b"".join(encoded), np.uint8), edges[:-1], edges[1:])
 
-    def take(self, arcs: Ints) -> Divisions:
-        return replace(self, start=self.start[arcs], stop=self.stop[arcs])
-
-    def padded(self, count: int) -> Divisions:
-        """Add `count` arcs that have no alignment."""
-        return replace(
-            self, start=np.pad(self.start, (0, count)), stop=np.pad(self.stop, (0, count))
-        )
-
     def phones(self) -> ArcPhones | None:
         """Parse the text, joining states into phones. None if no arc has durations."""
-        view = self.text.data
+        view = self.values.data
         spans = zip(self.start.tolist(), self.stop.tolist(), strict=True)
         lines = _LIKELIHOOD.sub(rb"\1", b"\n".join([view[start:stop] for start, stop in spans]))
         arcs = [_parse(line) for line in lines.split(b"\n")]

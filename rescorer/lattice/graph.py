@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -11,13 +11,15 @@ from rescorer.core.errors import RescoreError
 from rescorer.core.jit import compiled
 from rescorer.core.words import is_marker, spelled, without_variant
 from rescorer.lattice import topology
-from rescorer.lattice.divisions import ArcPhones, Divisions
+from rescorer.lattice.divisions import ArcPhones, Divisions, Spans
 
 NULL = "!NULL"
+MAX_NODES = MAX_LINKS = 50_000_000
+"""The most that a lattice may have in a file."""
 DECIMALS = 4
 """The places to which files hold times and scores."""
 CYCLE = "the lattice has a cycle; write it again from the recognizer"
-_NO_PATH = "the lattice has no path from its start to its end; decode again with a wider beam"
+NO_PATH = "the lattice has no path from its start to its end; decode again with a wider beam"
 
 
 def is_sentence_end(word: str) -> bool:
@@ -63,11 +65,14 @@ class Lattice:
         scores: (arcs,) natural logs by name. "acoustic" is always there. Only it, "lm" and
             "pronunciation" count in a path's score; any others are carried along.
         divisions: the arcs' phone alignments, if the recognizer gave them.
+        transition_ids: Kaldi's, one for each of an arc's frames.
         outputs: what a dictionary prints for some of the vocabulary: "" is nothing. Others print
             as themselves, and markers not at all.
         header, comments: facts from the file that are kept but not used.
         open_ended: the last node is where the last word or pause starts, as in PocketSphinx's.
         is_rescored: "acoustic" is no longer the recognizer's; see `rescorer.lattice.columns`.
+        is_excerpt: the recording may go on before and after the lattice, as around N-best lists.
+        origin: what the reader of the lattice's format has kept for that format's writer.
     """
 
     name: str
@@ -85,16 +90,19 @@ class Lattice:
     open_ended: bool = False
     is_rescored: bool = False
     outputs: Mapping[str, str] = frozendict()
+    transition_ids: Spans | None = None
+    is_excerpt: bool = False
+    origin: object = None
 
     def __post_init__(self) -> None:
         """Give each array the one type that the loops are compiled for."""
-        object.__setattr__(self, "times", np.ascontiguousarray(self.times, np.float64))
+        fields, per_arc = self.__dict__, self.per_arc
+        fields["times"] = np.ascontiguousarray(self.times, np.float64)
         for name in ("source", "target", "word", "variant"):
-            object.__setattr__(self, name, self.per_arc(getattr(self, name), np.int32))
-        scores = {name: self.per_arc(values) for name, values in self.scores.items()}
+            fields[name] = per_arc(fields[name], np.int32)
+        fields["scores"] = scores = {name: per_arc(values) for name, values in self.scores.items()}
         if "acoustic" not in scores:
             scores["acoustic"] = np.zeros(self.n_arcs)
-        object.__setattr__(self, "scores", scores)
 
     @property
     def n_nodes(self) -> int:
@@ -130,10 +138,9 @@ class Lattice:
     @cached_property
     def printed(self) -> tuple[str, ...]:
         """What a transcript has for each word of the vocabulary: "" for a marker."""
-        return tuple(
-            without_variant(self.outputs.get(word, "" if is_marker(word) else word))
-            for word in self.vocabulary
-        )
+        if not self.outputs:
+            return tuple(map(_printed, self.vocabulary))
+        return tuple(without_variant(self.outputs.get(w, _printed(w))) for w in self.vocabulary)
 
     @cached_property
     def _classes(self) -> Ints:
@@ -149,7 +156,7 @@ class Lattice:
     def per_arc(self, values: object, dtype: type = np.float64) -> np.ndarray:
         """Return `values` as a contiguous array, having checked that there is one for each arc."""
         array: np.ndarray = np.ascontiguousarray(values, dtype)
-        if array.shape != (self.n_arcs,):
+        if array.shape != (len(self.source),):
             raise ValueError(f"expected a value for each of {self.n_arcs} arcs, got {array.shape}")
         return array
 
@@ -163,8 +170,12 @@ class Lattice:
     def arc_scores(self, scales: Scales | None = None) -> Floats:
         """(arcs,) each arc's share of a path's score, by default under the lattice's own scales."""
         scales = scales or self.scales
-        penalties = np.array([scales.word_penalty * (word != NULL) for word in self.vocabulary])
-        total = penalties[self.word]
+        if scales.word_penalty:
+            total = np.array([scales.word_penalty * (w != NULL) for w in self.vocabulary])[
+                self.word
+            ]
+        else:
+            total = np.zeros(len(self.word))
         for name in ("acoustic", "lm", "pronunciation"):
             if name in self.scores:
                 _add_scaled(total, float(getattr(scales, name)), self.scores[name])
@@ -199,6 +210,7 @@ class Lattice:
             variant=self.variant[arcs],
             scores={name: values[arcs] for name, values in self.scores.items()},
             divisions=self.divisions and self.divisions.take(arcs),
+            transition_ids=self.transition_ids and self.transition_ids.take(arcs),
         )
 
     def with_arcs(self, source: Ints, word: str, time: float) -> Lattice:
@@ -217,6 +229,7 @@ class Lattice:
                 name: np.append(values, np.zeros(count)) for name, values in self.scores.items()
             },
             divisions=self.divisions and self.divisions.padded(count),
+            transition_ids=self.transition_ids and self.transition_ids.padded(count),
         )
 
 
@@ -232,7 +245,7 @@ def connect(
     count = draft.n_nodes
     end = count - 1 if end is None else end
     if not draft.n_arcs:
-        raise RescoreError(_NO_PATH)
+        raise RescoreError(NO_PATH)
     if not (0 <= start < count and 0 <= end < count):
         raise ValueError(f"start {start} and end {end} must be among the {count} nodes")
     for indices, size in zip(
@@ -259,6 +272,11 @@ def rounded(values: Floats) -> Floats:
     return result
 
 
+@lru_cache(maxsize=1 << 16)
+def _printed(word: str) -> str:
+    return "" if is_marker(word) else without_variant(word)
+
+
 def _sort(draft: Lattice) -> Ints:
     """Sort nodes and arcs in place, and return each node's new number. Mostly, few of them move."""
     source, target = draft.source, draft.target
@@ -270,7 +288,8 @@ def _sort(draft: Lattice) -> Ints:
     topology.renumber(source, rank)
     topology.renumber(target, rank)
     moved, origin = topology.moves(target, draft.n_nodes)
-    spans = (draft.divisions.start, draft.divisions.stop) if draft.divisions else ()
+    kept = filter(None, (draft.divisions, draft.transition_ids))
+    spans = [edge for each in kept for edge in (each.start, each.stop)]
     for values in (source, target, draft.word, draft.variant, *draft.scores.values(), *spans):
         values[moved] = values[origin]
     return rank
@@ -279,7 +298,7 @@ def _sort(draft: Lattice) -> Ints:
 def _restrict(lattice: Lattice, useful: Bools) -> Lattice:
     """Drop the arcs that are not `useful`, and the nodes that are left without an arc."""
     if not useful.any():
-        raise RescoreError(_NO_PATH)
+        raise RescoreError(NO_PATH)
     used = topology.touched(lattice.source, lattice.target, useful, lattice.n_nodes)
     if used.all() and useful.all():
         return lattice

@@ -13,10 +13,18 @@ from rescorer.lattice.ngram import NGramModel
 
 GRAPH_SCORES = "l= holds Kaldi's graph scores."
 """The comment that marks such a lattice, also once it has been written."""
+ASSUMED_SCALE = "The LM scale is assumed."
+"""The comment of a lattice from an archive, if nothing has said how it was decoded."""
+KALDI_LM_SCALE = 10.0
+"""Kaldi's usual weight. Its recipes scale a chain model's acoustic scores up to suit it."""
 
 
 def has_graph_scores(lattice: Lattice) -> bool:
     return GRAPH_SCORES in lattice.comments
+
+
+def without_comment(lattice: Lattice, comment: str) -> Lattice:
+    return replace(lattice, comments=tuple(c for c in lattice.comments if c != comment))
 
 
 def split_graph_scores(lattice: Lattice, model: NGramModel | None) -> Lattice:
@@ -24,7 +32,7 @@ def split_graph_scores(lattice: Lattice, model: NGramModel | None) -> Lattice:
 
     Every path keeps its score. Without a model, all counts as the LM's.
     """
-    lattice = replace(lattice, comments=tuple(c for c in lattice.comments if c != GRAPH_SCORES))
+    lattice = without_comment(lattice, GRAPH_SCORES)
     scales = lattice.scales
     if model is None or scales.lm == 0:
         return lattice

@@ -23,7 +23,7 @@ _TIE = 1e-6  # Rounding must not push a path that ties with the best out of a be
 def checked_scores(lattice: Lattice, scores: Floats | None) -> Floats:
     """Return `scores`, or else the lattice's own, fit for a compiled loop."""
     scores = lattice.arc_scores() if scores is None else lattice.per_arc(scores)
-    if not math.isfinite(scores.sum()):
+    if not math.isfinite(np.add.reduce(scores)):
         raise RescoreError("an arc's score is not finite; check the scales")
     return scores
 
@@ -31,8 +31,12 @@ def checked_scores(lattice: Lattice, scores: Floats | None) -> Floats:
 def best_path(lattice: Lattice, scores: Floats | None = None) -> Ints:
     """Return the path of the highest score."""
     scores = checked_scores(lattice, scores)
-    entering = _viterbi(lattice.source, lattice.target, scores, lattice.n_nodes)[1]
-    return _trace(lattice.source, entering)
+    return _best(lattice.source, lattice.target, scores, lattice.n_nodes)
+
+
+def path_labels(lattice: Lattice, path: Ints) -> list[str]:
+    """Return the texts of `path_words`."""
+    return list(filter(None, map(lattice.printed.__getitem__, lattice.word[path].tolist())))
 
 
 def path_words(lattice: Lattice, path: Ints, confidences: Floats | None = None) -> list[Word]:
@@ -131,7 +135,8 @@ def _viterbi(source: Ints, target: Ints, scores: Floats, n_nodes: int) -> tuple[
 
 
 @compiled
-def _trace(source: Ints, entering: Ints) -> Ints:
+def _best(source: Ints, target: Ints, scores: Floats, n_nodes: int) -> Ints:
+    entering = _viterbi(source, target, scores, n_nodes)[1]
     path = np.zeros(len(entering), np.int32)
     node = first = len(entering) - 1
     while node > 0:

@@ -104,3 +104,26 @@ def touched(source: Ints, target: Ints, keep: Bools, n_nodes: int) -> Bools:
         if keep[arc]:
             used[source[arc]] = used[target[arc]] = True
     return used
+
+
+@compiled
+def in_form(source: Ints, target: Ints, n_nodes: int, start: int, end: int) -> tuple[Ints, int]:
+    """Renumber the nodes in place as a `Lattice` has them, and return its arcs in their order.
+
+    Also returns its number of nodes, or -1 if there is a cycle.
+    """
+    order, first = group(target, n_nodes)
+    rank = ranks(source, order, first, False)
+    if not len(rank):
+        return order[:0], -1
+    renumber(source, rank)
+    renumber(target, rank)
+    order = group(target, n_nodes)[0]
+    every = np.ones(len(order), np.bool_)
+    useful = on_paths(source[order], target[order], every, n_nodes, rank[start], rank[end])
+    order = order[useful]
+    used = touched(source[order], target[order], every, n_nodes)
+    number = np.cumsum(used).astype(np.int32) - np.int32(1)
+    renumber(source, number)
+    renumber(target, number)
+    return order, used.sum()

@@ -76,7 +76,7 @@ def report_confusions(
         dictionary=source,
         skip_missing=skip_missing,
     )
-    found = {} if audio is None else AudioSource(audio, None, raw_rate).find()
+    found = {} if audio is None else AudioSource(audio, None, raw_rate).find(aliases=True)
     utterances = [found.get(name) or name for name in comparison.system.names]
     try:
         findings = _analyse(comparison, source, utterances, speakers)

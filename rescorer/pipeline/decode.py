@@ -57,7 +57,16 @@ def decode(
     ]
     inputs = [audio if audio and Path(audio).is_file() else None, script, *settings.files]
     setup = partial(_prepare, settings.settled(), len(tasks) > 1)
-    return run_batch(setup, tasks, batch, inputs=inputs, folder=folder, one_best=one_best)
+    segments = {name: each.segment for name, each in utterances.items() if each.segment}
+    return run_batch(
+        setup,
+        tasks,
+        batch,
+        inputs=inputs,
+        folder=folder,
+        one_best=one_best,
+        segments=lambda: segments,
+    )
 
 
 def _prepare(settings: FirstPass, warm_up: bool) -> Worker:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from rescorer.evaluation.alignment import align
+from rescorer.formats.lattice_files import find_lattices
 from rescorer.formats.slf.reader import read_lattice
 from rescorer.formats.transcripts import read_transcripts
-from rescorer.formats.utterances import AudioSource, find_lattices
+from rescorer.formats.utterances import AudioSource
 from rescorer.lattice.paths import best_path, path_words
 from rescorer.pipeline.model import PACKAGED
 from rescorer.pipeline.rescore import Rescorer

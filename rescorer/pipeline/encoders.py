@@ -32,7 +32,7 @@ def chosen_encoder(choice: PathLike | None) -> PathLike | None:
     return DEFAULT
 
 
-def settled_encoder(model: PathLike | None, choice: PathLike | None) -> str | None:
+def settled_encoder(model: Model | PathLike | None, choice: PathLike | None) -> str | None:
     """An `--encoder` that leads every worker of a batch to the same packaged model."""
     choice = choice if model else chosen_encoder(choice) or NONE
     return None if choice is None else os.fspath(choice)

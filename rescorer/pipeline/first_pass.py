@@ -1,5 +1,6 @@
 """The settings of a first pass, and the recognizer that they describe."""
 
+import os
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, NamedTuple
@@ -29,6 +30,7 @@ lazy from rescorer.decoding.sphinx.ngram import NGramSearch
 lazy from rescorer.features.recording import Recording
 lazy from rescorer.pipeline.encoders import settled_encoder, streams_of
 lazy from rescorer.pipeline.model import load_model
+lazy from rescorer.rescoring.model import Model
 lazy from rescorer.scorers.trellis import AligningScorer
 
 
@@ -57,7 +59,7 @@ class FirstPass:
     """
 
     engine: Literal["pocketsphinx", "builtin"] | None = None
-    model: PathLike | None = None
+    model: Model | PathLike | None = None
     dictionary: PathLike | None = None
     grammar: PathLike | None = None
     loop: Literal["word", "phone"] | None = None
@@ -73,7 +75,8 @@ class FirstPass:
 
     @property
     def files(self) -> list[PathLike | None]:
-        return [self.model, self.dictionary, self.grammar, self.lm, self.bigram]
+        model = self.model if isinstance(self.model, str | os.PathLike) else None
+        return [model, self.dictionary, self.grammar, self.lm, self.bigram]
 
     @property
     def language(self) -> Language:

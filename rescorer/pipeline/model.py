@@ -17,7 +17,8 @@ from rescorer.features.encoded import EncoderFrontEnd, EncoderId
 from rescorer.formats.files import STANDARD_STREAM, PathLike, output_name, read_bytes, replacing
 from rescorer.formats.hub import COMMIT, REPOSITORY
 from rescorer.pipeline.encoders import chosen_encoder
-from rescorer.pipeline.lattices import Weighting
+from rescorer.pipeline.overrides import WORDS
+from rescorer.pipeline.weighting import Weighting
 from rescorer.rescoring.first_pass_scores import BASELINE, LM
 from rescorer.rescoring.model import Model, TunedWith
 from rescorer.rescoring.weights import ColumnWeights
@@ -84,8 +85,10 @@ def save_model(model: Model, path: PathLike) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def load_model(path: PathLike | None = None, encoder: PathLike | None = None) -> Model:
+def load_model(path: Model | PathLike | None = None, encoder: PathLike | None = None) -> Model:
     """Read a model and check it. By default, it is the packaged one for that `--encoder`."""
+    if isinstance(path, Model):
+        return path
     if path is None:
         path = PACKAGED if chosen_encoder(encoder) else PACKAGED_CEPSTRAL
     data = read_bytes(path, MAX_MODEL_BYTES)
@@ -152,8 +155,9 @@ def _encoder(fields: dict[str, Any], arrays: Arrays) -> EncoderFrontEnd:
 
 
 def _tuned_with(settings: Any = frozendict(), digests: Any = frozendict()) -> TunedWith:
-    weighting = Weighting(**settings)
-    names = [Path(name) for name in (weighting.lm, weighting.old_lm) if name is not None]
+    weighting = Weighting(**{key: value for key, value in settings.items() if key != WORDS})
+    files = weighting.lm, weighting.old_lm, settings.get(WORDS)
+    names = [Path(name) for name in files if name is not None]
     numbers = [value for value in settings.values() if not isinstance(value, str)]
     if len(names) + np.isfinite(numbers).sum() != len(settings) or digests.keys() - settings.keys():
         raise ValueError("a scale is no finite number, or a language model has no name")

@@ -5,18 +5,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from rescorer.core.arrays import Ints
+from rescorer.core.arrays import Floats, Ints
 from rescorer.core.dictionary import Dictionary
 from rescorer.core.errors import RescoreError
 from rescorer.core.prose import is_prose, without_punctuation
-from rescorer.core.words import Transcripts, Word, fold, vocabulary_of
+from rescorer.core.words import Transcripts, Word, bare_word, fold, vocabulary_of
+from rescorer.formats.ctm import Segment
 from rescorer.formats.dictionary import read_dictionary
 from rescorer.formats.files import PathLike
-from rescorer.formats.names import LATTICE_ENDINGS
+from rescorer.formats.names import JSON_ENDINGS, LATTICE_ENDINGS
 from rescorer.formats.slf import strings
 from rescorer.formats.utterances import Utterance
 from rescorer.lattice.columns import OLD_ACOUSTIC, columns_of
@@ -24,32 +25,25 @@ from rescorer.lattice.consensus import ConfusionNetwork, best_words, confusion_n
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.nbest import nbest
 from rescorer.lattice.oracle import closest_path
-from rescorer.lattice.paths import best_path, path_words, prune
+from rescorer.lattice.paths import best_path, path_labels, path_words, prune
 lazy from rescorer.evaluation.alignment import Rules, Vocabulary
 lazy from rescorer.evaluation.labels import spelling_of
 lazy from rescorer.report.drawing import draw_lattice
 
 _TABLE_ENDINGS = (".tsv", ".txt")
 _FAINTEST = 1e-5
-_NO_FILE = Utterance("")
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """Which parts of an `Outcome` somebody will read, and the file that the lattice is from.
-
-    `alone` says that the file holds no other lattice.
-    """
+    """Which parts of an `Outcome` somebody will read. With `confidences`, words have times too."""
 
     product: bool
     words: bool
     confidences: bool
-    utterance: Utterance = _NO_FILE
-    alone: bool = True
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """A lattice or text for the output, words for the one-best, and counts to add up.
 
     With an `error` the file counts as failed, but the rest of the outcome is still used.
@@ -69,10 +63,15 @@ class Operation:
     """
 
     output_symbols: PathLike | None = field(default=None, kw_only=True)
-    endings: ClassVar[tuple[str, ...]] = LATTICE_ENDINGS
+    endings: ClassVar[tuple[str, ...]] = (*LATTICE_ENDINGS, ".ark", *JSON_ENDINGS)
     heading: ClassVar[str] = ""
     concatenates: ClassVar[bool] = True
     needs_scores: ClassVar[bool] = True
+    is_slow: ClassVar[bool] = False
+
+    @property
+    def makes_lattices(self) -> bool:
+        return self.endings == Operation.endings
 
     @property
     def inputs(self) -> tuple[PathLike, ...]:
@@ -82,6 +81,18 @@ class Operation:
     def utterances(self, files: dict[str, Path]) -> list[Utterance]:
         """Give each lattice file whatever audio it needs."""
         return [Utterance(name, lattice=path) for name, path in files.items()]
+
+    def utterance(self, name: str, file: Utterance, alone: bool) -> Utterance:
+        """Give one of a file's lattices whatever audio it needs."""
+        return file
+
+    def segments(self) -> Mapping[str, Segment]:
+        """Where utterances lie in their recordings."""
+        return {}
+
+    def calibrate(self, posteriors: Floats) -> Floats:
+        """Turn words' posteriors into their confidences."""
+        return posteriors
 
     def prepare(self) -> None:
         """Load what all lattices need. Called once a process, or before workers fork."""
@@ -93,7 +104,7 @@ class Operation:
 
     def restore(self, lattice: Lattice) -> Lattice:
         """Change a lattice as read, before any other LM or scales apply."""
-        if not self._dictionary:
+        if self.output_symbols is None:
             return lattice
         outputs = ((word, self._dictionary.output(word)) for word in lattice.vocabulary)
         return replace(lattice, outputs={word: out for word, out in outputs if out is not None})
@@ -102,10 +113,11 @@ class Operation:
         """The words that the one-best keeps of a lattice on which the operation has failed."""
         return None
 
-    def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
+    def __call__(self, lattice: Lattice, wanted: Wanted, utterance: Utterance) -> Outcome:
         product = self.product(lattice) if wanted.product else None
-        words = best_words(lattice, wanted.confidences) if wanted.words else None
-        return Outcome(product, words)
+        if wanted.words and not wanted.confidences:
+            return Outcome(product, list(map(bare_word, path_labels(lattice, best_path(lattice)))))
+        return Outcome(product, best_words(lattice) if wanted.words else None)
 
     def product(self, lattice: Lattice) -> Lattice | str:
         return lattice
@@ -133,7 +145,7 @@ class Mbr(Operation):
 
     endings = (".mesh", ".cn", ".txt")
 
-    def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
+    def __call__(self, lattice: Lattice, wanted: Wanted, utterance: Utterance) -> Outcome:
         network = confusion_network(lattice)
         return Outcome(_mesh(network) if wanted.product else None, network.words())
 
@@ -215,7 +227,7 @@ class Oracle(Operation):
     def _is_prose(self) -> bool:
         return is_prose(self.references, vocabulary_of(self.references))
 
-    def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
+    def __call__(self, lattice: Lattice, wanted: Wanted, utterance: Utterance) -> Outcome:
         if lattice.name not in self.references:
             problem = f"has no transcript of {lattice.name}; add one, or leave the lattice out"
             raise RescoreError(problem, self.reference_path)
@@ -235,7 +247,7 @@ class Oracle(Operation):
 
 
 def _text(lattice: Lattice, path: Ints) -> str:
-    return " ".join(word.text for word in path_words(lattice, path))
+    return " ".join(path_labels(lattice, path))
 
 
 def _row(*cells: object) -> str:

@@ -1,36 +1,43 @@
 """The main job: rescore one lattice, or files of them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
+from numpy.typing import ArrayLike
 
 from rescorer.alignment.lexicon import DictionarySource, Lexicon
 from rescorer.batch.tasks import Batch, Summary
-from rescorer.core.arrays import Floats
+from rescorer.core.arrays import Floats, Seconds
 from rescorer.core.errors import RescoreError
 from rescorer.core.phones import phone_class
 from rescorer.core.threads import repeatable
 from rescorer.core.words import Word
 from rescorer.features.channels import candidates
 from rescorer.features.recording import Recording
+from rescorer.formats import vosk
 from rescorer.formats.audio import Audio, read_channels
+from rescorer.formats.ctm import Segment
 from rescorer.formats.dictionary import ENGLISH, english_dictionary, read_dictionary
 from rescorer.formats.files import PathLike
+from rescorer.formats.lattice_files import LatticeFiles
+from rescorer.formats.lattices import Conventions, LatticeData, as_lattice
 from rescorer.formats.ledger import one_job
+from rescorer.formats.samples import sample_channels
 from rescorer.formats.utterances import AudioSource, Utterance
 from rescorer.lattice.columns import before_rescoring
-from rescorer.lattice.graph import Lattice
+from rescorer.lattice.graph import Lattice, rounded
 from rescorer.lattice.paths import best_path, path_words
 from rescorer.pipeline.encoders import settled_encoder, streams_of
-from rescorer.pipeline.lattices import Weighting, process_lattices
+from rescorer.pipeline.lattices import process_lattices
 from rescorer.pipeline.model import load_model
 from rescorer.pipeline.operations import Operation, Outcome, Wanted
-from rescorer.pipeline.overrides import in_force
-from rescorer.rescoring.duration import in_step
+from rescorer.pipeline.overrides import in_force, remembered_words
+from rescorer.pipeline.weighting import Weighting
+from rescorer.rescoring.duration import excerpt, in_step
 from rescorer.rescoring.model import Model, TunedWith
 from rescorer.rescoring.second_pass import Rescored, SecondPass
 
@@ -44,6 +51,14 @@ UNKNOWN_WORD = "unknown word: "
 MISFIT = "does not match the words of its lattice; give the very audio that was decoded"
 
 
+class Paired(NamedTuple):
+    """A lattice in step with the channels that it may be of. Its times count from `offset`."""
+
+    lattice: Lattice
+    channels: Sequence[Recording]
+    offset: Seconds = 0.0
+
+
 class Rescorer:
     """A model, ready to rescore lattices. Threads may share one.
 
@@ -52,6 +67,7 @@ class Rescorer:
         dictionary: a file of pronunciations, which replace the model's own of the same words.
         encoder: a folder that holds the model's encoder; "none" is the packaged cepstral model.
         weighting: overrides for each lattice's first pass, beyond those that the model remembers.
+        words: Kaldi's `words.txt`, for lattices that are given as an archive.
     """
 
     def __init__(
@@ -60,59 +76,90 @@ class Rescorer:
         dictionary: PathLike | None = None,
         encoder: PathLike | None = None,
         weighting: Weighting | None = None,
+        words: PathLike | None = None,
     ) -> None:
-        self.model = model if isinstance(model, Model) else load_model(model, encoder)
+        self.model = load_model(model, encoder)
         self.weighting = in_force(self.model.tuned_with, weighting)
+        words = words or remembered_words(self.model.tuned_with)
+        self._conventions = Conventions(words, require_lm=self.weighting.lm is None)
         self._streams = streams_of(self.model, encoder)
         self.second_pass = SecondPass(self.model, _lexicon(self.model, dictionary))
 
     @repeatable()
-    def rescore(self, lattice: Lattice, audio: Audio | PathLike | Floats) -> Rescored:
-        """Return the lattice with new scores. `audio` is a file, or samples at the model's rate."""
-        if not isinstance(lattice, Lattice):
-            raise RescoreError("the lattice must be a Lattice; read it with read_lattice")
-        lattice = before_rescoring(self.weighting.apply(before_rescoring(lattice)))
-        return self.second_pass.rescore(*self.paired(lattice, audio))
+    def rescore(
+        self,
+        lattice: LatticeData,
+        audio: Audio | PathLike | ArrayLike,
+        *,
+        rate: float | None = None,
+        start: Seconds = 0.0,
+    ) -> Rescored:
+        """Return the lattice with new scores.
+
+        Args:
+            lattice: a `Lattice`, its file, that file's text or bytes, or Vosk's result.
+            audio: a file; an array of integers or floats, with any channels; or 16-bit bytes.
+            rate: that of the samples, in Hz. By default it is the model's.
+            start: for Vosk's results, the time in the stream at which the audio begins.
+        """
+        lattice = before_rescoring(as_lattice(lattice, self._conventions))
+        lattice = before_rescoring(self.weighting.apply(lattice))
+        lattice, channels, offset = self.paired(lattice, audio, rate=rate, start=start)
+        rescored = self.second_pass.rescore(lattice, channels)
+        if not offset:
+            return rescored
+        times = rounded(rescored.lattice.times + offset)
+        return replace(rescored, lattice=replace(rescored.lattice, times=times))
 
     def words(self, lattice: Lattice, *, mbr: bool = False, confident: bool = True) -> list[Word]:
         """A rescored lattice's best path, or with `mbr` its consensus, with confidences."""
         return self.second_pass.words(lattice, mbr=mbr, confident=confident)
 
+    def results(self, lattice: Lattice) -> list[vosk.Result]:
+        """A rescored lattice as Vosk's results: those that it was read from, reordered."""
+        return vosk.results_of(lattice, self.model.weights.calibrate)
+
     def paired(
-        self, lattice: Lattice, audio: Audio | PathLike | Floats
-    ) -> tuple[Lattice, list[Recording]]:
-        """The lattice in step with the audio, and the audio's channels that it may be of."""
-        lattice.require_times()
-        front_end, path = self.model.front_end, None
+        self,
+        lattice: Lattice,
+        audio: Audio | PathLike | ArrayLike,
+        *,
+        rate: float | None = None,
+        start: Seconds = 0.0,
+    ) -> Paired:
+        """Read the audio, and bring the lattice into step with it."""
+        if lattice.is_timed or not lattice.is_excerpt:
+            lattice.require_times()
+        model, rates = self.model, (self.model.front_end.rate, self.model.lowest_rate)
         if isinstance(audio, Audio | str | os.PathLike):
-            channels = candidates(read_channels(audio, front_end.rate, self.model.lowest_rate))
-            path = audio.path if isinstance(audio, Audio) else audio
-        elif (
-            isinstance(audio, np.ndarray)
-            and audio.ndim == 1
-            and audio.dtype.kind in "iuf"
-            and np.isfinite(audio).all()
-        ):
-            channels = audio[None]
-        else:
-            raise RescoreError(
-                "audio must be a file, or an array with one channel of finite numbers"
+            channels, path = (
+                read_channels(audio, *rates),
+                audio.path if isinstance(audio, Audio) else audio,
             )
-        recordings = [Recording.of(samples, front_end, self._streams) for samples in channels]
+        else:
+            channels, path = sample_channels(audio, rate, *rates), "the audio"
         try:
-            return in_step(lattice, recordings), recordings
+            if lattice.is_excerpt and lattice.is_timed:
+                lattice, channels, start = excerpt(lattice, channels, rates[0], start)
+            recordings = [
+                Recording.of(x, model.front_end, self._streams) for x in candidates(channels)
+            ]
+            if not lattice.is_excerpt:
+                return Paired(in_step(lattice, recordings), recordings)
+            return Paired(lattice, recordings, start)
         except RescoreError as error:
             raise error.within(path) from None
 
 
 @one_job()
 def rescore_files(
-    lattice: PathLike | None,
+    lattice: LatticeFiles | None,
     out: PathLike | None = None,
     *,
     audio: PathLike | None = None,
     script: PathLike | None = None,
-    model: PathLike | None = None,
+    words: PathLike | None = None,
+    model: Model | PathLike | None = None,
     dictionary: PathLike | None = None,
     encoder: PathLike | None = None,
     weighting: Weighting | None = None,
@@ -128,33 +175,51 @@ def rescore_files(
     if out is None and one_best is None:
         raise RescoreError("there is nowhere to write; give --out, --one-best or both")
     if model is not None:
-        weighting = in_force(load_model(model).tuned_with, weighting)
+        tuned_with = load_model(model).tuned_with
+        weighting, words = in_force(tuned_with, weighting), words or remembered_words(tuned_with)
     operation = _Rescore(
-        None if model is None else Path(model),
+        Path(model) if isinstance(model, str | os.PathLike) else model,
         settled_encoder(model, encoder),
         None if dictionary is None else Path(dictionary),
         AudioSource(audio and Path(audio), None, raw_rate),
         mbr,
     )
     return process_lattices(
-        operation, lattice, script, weighting=weighting, out=out, one_best=one_best, batch=batch
+        operation,
+        lattice,
+        script,
+        words=words,
+        weighting=weighting,
+        out=out,
+        one_best=one_best,
+        batch=batch,
     )
 
 
 @dataclass(frozen=True)
 class _Rescore(Operation):
-    model: Path | None
+    model: Model | Path | None
     encoder: str | None
     dictionary: Path | None
     audio: AudioSource
     mbr: bool
+    is_slow = True
 
     @property
     def inputs(self) -> tuple[PathLike, ...]:
-        return tuple(path for path in (self.model, self.dictionary) if path)
+        return tuple(path for path in (self.model, self.dictionary) if isinstance(path, Path))
 
     def utterances(self, files: dict[str, Path]) -> list[Utterance]:
         return self.audio.pair(files)
+
+    def utterance(self, name: str, file: Utterance, alone: bool) -> Utterance:
+        return self.audio.for_lattice(name, file, alone)
+
+    def segments(self) -> Mapping[str, Segment]:
+        return self.audio.segments()
+
+    def calibrate(self, posteriors: Floats) -> Floats:
+        return self._rescorer.model.weights.calibrate(posteriors)
 
     @cached_property
     def _rescorer(self) -> Rescorer:
@@ -172,8 +237,8 @@ class _Rescore(Operation):
         lattice = self._rescorer.second_pass.lexicon.with_outputs(lattice)
         return path_words(lattice, best_path(lattice))
 
-    def __call__(self, lattice: Lattice, wanted: Wanted) -> Outcome:
-        audio = self.audio.for_lattice(lattice.name, wanted.utterance, wanted.alone).audio
+    def __call__(self, lattice: Lattice, wanted: Wanted, utterance: Utterance) -> Outcome:
+        audio = utterance.audio
         before, rescored = self.fallback(lattice), self._rescorer.rescore(lattice, audio)
         after = self._rescorer.words(rescored.lattice, mbr=self.mbr, confident=wanted.confidences)
         changed = [word.text for word in before] != [word.text for word in after]

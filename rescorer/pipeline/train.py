@@ -12,12 +12,13 @@ from rescorer.features.encoded import EncoderId
 from rescorer.features.frames import to_seconds
 from rescorer.formats.dictionary import ENGLISH, open_dictionary, read_dictionary
 from rescorer.formats.files import PathLike
-from rescorer.formats.lattices import named_lattices
+from rescorer.formats.lattice_files import LatticeFiles, given_paths
+from rescorer.formats.lattices import read_lattices
 from rescorer.formats.noises import read_noise
 from rescorer.formats.pairs import read_pairs
 from rescorer.formats.speakers import find_speakers
 from rescorer.formats.transcripts import read_references
-from rescorer.formats.utterances import AudioSource, find_lattices
+from rescorer.formats.utterances import AudioSource
 from rescorer.lattice.columns import before_rescoring
 from rescorer.lattice.paths import best_path, path_words
 from rescorer.pipeline.encoders import chosen_encoder, open_encoder
@@ -55,7 +56,8 @@ def train(
     dictionary: PathLike,
     *,
     script: PathLike | None = None,
-    lattices: PathLike | None = None,
+    lattices: LatticeFiles | None = None,
+    words: PathLike | None = None,
     pairs: PathLike | None = None,
     noise: PathLike | None = None,
     scorers: Sequence[str] | None = None,
@@ -75,7 +77,7 @@ def train(
     names = scorers if scorers is not None else (*DEFAULT, *FOR_NOISE) if noise else DEFAULT
     for name in names:
         scorer_class(name)  # An unknown one is refused before any work.
-    found = AudioSource(audio, script, raw_rate).find()
+    found = AudioSource(audio, script, raw_rate).find(aliases=True)
     look_up = open_dictionary(dictionary)
     references = read_references(reference, found, look_up)
     utterances = [found[name] for name in sorted(found.keys() & references.keys())]
@@ -86,8 +88,8 @@ def train(
         )
     lexicon = look_up(vocabulary_of(references) if os.fspath(dictionary) == ENGLISH else None)
     chosen = read_pairs(pairs, lexicon.phones) if pairs is not None else []
-    if lattices is not None and pairs is None:
-        chosen = _lattices_pairs(lattices, references, dictionary)
+    if lattices and pairs is None:
+        chosen = _lattices_pairs(lattices, words, references, dictionary)
     voices = find_speakers(utterances, speakers)
     n_speakers = 0 if voices.origin == "utterances" else len(set(voices.by_name.values()))
     groups = voices.by_name if n_speakers > 1 else {name: name for name in voices.by_name}
@@ -124,14 +126,16 @@ def _general_model(encoder: EncoderId) -> Model | None:
 
 
 def _lattices_pairs(
-    lattices: PathLike, references: Mapping[str, Sequence[Word]], dictionary: PathLike
+    lattices: LatticeFiles,
+    words: PathLike | None,
+    references: Mapping[str, Sequence[Word]],
+    dictionary: PathLike,
 ) -> list[Pair]:
     hypotheses = {
         lattice.name: path_words(lattice, best_path(before_rescoring(lattice)))
-        for name, path in find_lattices(lattices).items()
-        for lattice, _ in named_lattices(name, path, require_lm=True)
+        for lattice in read_lattices(lattices, words)
     }
     try:
         return recognizer_pairs(references, hypotheses, read_dictionary(dictionary))
     except RescoreError as error:
-        raise error.within(lattices) from None
+        raise error.within(next(given_paths(lattices))) from None

@@ -9,17 +9,18 @@ from rescorer.core.threads import repeatable
 from rescorer.evaluation.alignment import Rules
 from rescorer.evaluation.labels import spoken_references
 from rescorer.formats.files import PathLike
-from rescorer.formats.lattices import named_lattices
+from rescorer.formats.lattice_files import LatticeFiles, find_lattices
+from rescorer.formats.lattices import Conventions, entries
 from rescorer.formats.lm.reader import read_lm
 from rescorer.formats.speakers import find_speakers
 from rescorer.formats.transcripts import read_labels
-from rescorer.formats.utterances import AudioSource, Utterance, find_lattices
+from rescorer.formats.utterances import AudioSource, Utterance
 from rescorer.lattice.columns import before_rescoring
 from rescorer.lattice.graph import Lattice
-from rescorer.pipeline.lattices import Weighting
 from rescorer.pipeline.model import load_model
 from rescorer.pipeline.overrides import remembered
 from rescorer.pipeline.rescore import MISFIT, Rescorer
+from rescorer.pipeline.weighting import Weighting
 from rescorer.rescoring.model import Model, TunedWith
 from rescorer.tuning.fitting import Development
 from rescorer.tuning.trials import Trial
@@ -29,11 +30,12 @@ from rescorer.tuning.tuner import Tuning, tune_weights
 @repeatable()
 def tune(
     model: Model | PathLike | None,
-    lattices: PathLike | None,
+    lattices: LatticeFiles | None,
     reference: PathLike,
     *,
     audio: PathLike | None = None,
     script: PathLike | None = None,
+    words: PathLike | None = None,
     dictionary: PathLike | None = None,
     encoder: PathLike | None = None,
     weighting: Weighting | None = None,
@@ -46,9 +48,9 @@ def tune(
     """Find the weights of least expected word error, as `rescore tune` does.
 
     `scorers` names exactly those to use. By default, those that gain enough for their cost. The
-    new model remembers `weighting`, and nothing of an earlier tuning.
+    new model remembers `weighting` and `words`, and nothing of an earlier tuning.
     """
-    model = model if isinstance(model, Model) else load_model(model, encoder)
+    model = load_model(model, encoder)
     rescorer = Rescorer(replace(model, tuned_with=TunedWith()), dictionary, encoder)
     trained = rescorer.model.scorers
     if absent := [name for name in scorers or () if name not in trained]:
@@ -60,7 +62,8 @@ def tune(
 
     announce("lattices")
     source = AudioSource(audio, None, raw_rate)
-    found, skipped = _read(find_lattices(lattices, script), source, weighting.lm is None)
+    conventions = Conventions(words, require_lm=weighting.lm is None)
+    found, skipped = _read(find_lattices(lattices, script), source, conventions)
     lexicon = rescorer.second_pass.lexicon
     labels = list({word for lattice, _ in found.values() for word in lattice.vocabulary})
     references, spelling = spoken_references(
@@ -73,14 +76,14 @@ def tune(
         if name not in references:
             skipped[name] = "no reference"
             continue
-        words = [word.text for word in references[name]]
+        spoken = [word.text for word in references[name]]
         try:
             paired = rescorer.paired(weighting.apply(before_rescoring(lattice)), utterance.audio)
-            match = rescorer.second_pass.match(*paired, names)
+            match = rescorer.second_pass.match(paired.lattice, paired.channels, names)
             if not (match.fits and match.recording.loud.any()):
                 raise RescoreError(MISFIT, utterance.audio.path)
             trials.append(
-                Trial.of(rescorer.second_pass, match.scored.lattice, match.recording, words, rules)
+                Trial.of(rescorer.second_pass, match.scored.lattice, match.recording, spoken, rules)
             )
             used.append(utterance)
         except RescoreError as error:
@@ -95,22 +98,24 @@ def tune(
     tuning = tune_weights(
         rescorer.second_pass, development, found_speakers, names, scorers is None, announce
     )
-    tuned = replace(tuning.model, tuned_with=remembered(weighting))
+    tuned = replace(tuning.model, tuned_with=remembered(weighting, words))
     return replace(tuning, model=tuned, skipped=dict(sorted(skipped.items())))
 
 
 def _read(
-    files: dict[str, Path], audio: AudioSource, require_lm: bool
+    files: dict[str, Path], audio: AudioSource, conventions: Conventions
 ) -> tuple[dict[str, tuple[Lattice, Utterance]], dict[str, str]]:
     """The files' lattices with their audio, by name; and why any file could not be read."""
     found: dict[str, tuple[Lattice, Utterance]] = {}
     faults = {}
     for file, path in zip(audio.pair(files), files.values(), strict=True):
-        try:
-            for lattice, alone in named_lattices(file.name, path, require_lm=require_lm):
-                if lattice.name in found:
-                    raise RescoreError(f"holds a second lattice of {lattice.name}; remove one")
+        for number, (lattice, _, alone) in enumerate(entries(file.name, path, conventions), 1):
+            if isinstance(lattice, Lattice) and lattice.name in found:
+                lattice = RescoreError(
+                    f"holds a second lattice of {lattice.name}; remove one", path
+                )
+            if isinstance(lattice, RescoreError):
+                faults[file.name if alone else f"{file.name}, lattice {number}"] = str(lattice)
+            else:
                 found[lattice.name] = lattice, audio.for_lattice(lattice.name, file, alone)
-        except RescoreError as error:
-            faults[file.name] = str(error.within(path))
     return found, faults

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from operator import call
 from typing import Literal
+
+lazy import wcwidth
 
 type Cell = str | int | float
 
@@ -27,8 +28,8 @@ class Table:
         """Return the title and the table, with aligned columns."""
         lines = [list(self.header), *([*map(self._text, row)] for row in self.rows)]
         lines = _aligned(lines, [k == 0 for k in range(len(self.header))], least=3)
-        first, *others = map(len, lines[0])
-        lines.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in others)])
+        first, *others = map(width, lines[0])
+        lines.insert(1, ["-" * first, *("-" * (size - 1) + ":" for size in others)])
         return f"## {self.title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
     def _text(self, cell: Cell) -> str:
@@ -51,9 +52,18 @@ def cell_text(value: Cell) -> str:
     return f"{value:.1f}" if isinstance(value, float) else f"{value:,}"
 
 
+def width(text: str) -> int:
+    """The columns that a terminal gives a text: two for a wide character, none for an accent."""
+    return len(text) if text.isascii() else wcwidth.width(text)
+
+
+def padded(text: str, columns: int, to_left: bool = True) -> str:
+    spaces = " " * (columns - width(text))
+    return text + spaces if to_left else spaces + text
+
+
 def _aligned(
     lines: Sequence[Sequence[str]], to_left: Sequence[bool], least: int = 0
 ) -> list[list[str]]:
-    widths = [max(least, *map(len, column)) for column in zip(*lines, strict=True)]
-    pads = [str.ljust if left else str.rjust for left in to_left]
-    return [[*map(call, pads, line, widths, strict=True)] for line in lines]
+    widths = [max(least, *map(width, column)) for column in zip(*lines, strict=True)]
+    return [[*map(padded, line, widths, to_left, strict=True)] for line in lines]

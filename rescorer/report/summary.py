@@ -8,6 +8,7 @@ import numpy as np
 
 from rescorer.evaluation.scoring import Comparison, Counts, Score
 from rescorer.evaluation.significance import Difference
+from rescorer.report.printer import padded, width
 
 _WIDTH = 67
 _NAMED = 3
@@ -49,7 +50,7 @@ def format_alignments(score: Score) -> Iterator[str]:
     for place in np.flatnonzero(score.alignment.errors).tolist():
         columns = [(ref or "", hyp or "") for ref, hyp in score.alignment.columns(place)]
         ref, hyp = (
-            " ".join(column[side].ljust(max(map(len, column))) for column in columns).rstrip()
+            " ".join(padded(column[side], max(map(width, column))) for column in columns).rstrip()
             for side in (0, 1)
         )
         yield f"Aligned transcription: {score.names[place]}\n LAB: {ref}\n REC: {hyp}\n"

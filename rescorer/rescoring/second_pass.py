@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rescorer.alignment.lexicon import Lexicon
+from rescorer.alignment.untimed import with_times
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import Word
 from rescorer.features.recording import Recording
@@ -57,7 +58,12 @@ class SecondPass:
         """Add every column that weights combine: the first pass's, and those of these scorers."""
         if lattice.scales.acoustic <= 0:
             raise RescoreError("the acoustic scale is 0, so new scores would not count; raise it")
-        scored = Scored(self.lexicon.with_outputs(lattice))
+        lattice = self.lexicon.with_outputs(lattice)
+        if not lattice.is_timed:
+            lattice = with_times(
+                lattice, recording, self.lexicon, self.model.aligner(recording, names)
+            )
+        scored = Scored(lattice)
         for source in self.sources:
             lattice, unknown, mismatch = source.score(scored.lattice, recording, names)
             scored = Scored(lattice, scored.unknown_words + unknown, max(scored.mismatch, mismatch))
@@ -78,7 +84,8 @@ class SecondPass:
         weights, times = self.model.weights, lattice.times
         (lattice, unknown, _), recording, matches = self.match(lattice, channels, weights.scorers)
         if not (matches and recording.loud.any()):
-            weights, lattice = BASELINE_WEIGHTS, replace(lattice, times=times)
+            weights = BASELINE_WEIGHTS
+            lattice = replace(lattice, times=times) if times.any() else lattice
         elif weights.by_noise:
             weights = weights.at(recording.noise.snr_db)
         columns, unit = columns_of(lattice), score_unit(lattice) / weights.values[LM]

@@ -69,8 +69,4 @@ def _middles(
     alignment = model.aligner(recording, ()).align(transcript, recording, model.phone_models.stay)
     if alignment is None:
         raise RescoreError("its reference does not fit its audio; check the transcript")
-    spoken = alignment.words >= 0
-    owners, positions = alignment.words[spoken], np.arange(len(words))
-    starts = alignment.starts[spoken][np.searchsorted(owners, positions)]
-    ends = alignment.ends[spoken][np.searchsorted(owners, positions, "right") - 1]
-    return to_seconds((starts + ends) // 2 + 0.5)
+    return to_seconds(alignment.word_edges.sum(axis=1) // 2 + 0.5)

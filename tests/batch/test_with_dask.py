@@ -11,8 +11,9 @@ from rescorer.batch.runner import run_batch
 from rescorer.batch.tasks import Batch, Task
 from rescorer.core.errors import RescoreError
 from rescorer.formats.files import read_text
-from rescorer.pipeline.lattices import Weighting, process_lattices
+from rescorer.pipeline.lattices import process_lattices
 from rescorer.pipeline.operations import Best
+from rescorer.pipeline.weighting import Weighting
 from tests.batch.jobs import Job
 from tests.lattice.builders import SMALL, arpa_text
 

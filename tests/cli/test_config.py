@@ -64,7 +64,7 @@ def test_the_nearest_setting_wins(run, arguments, scale):
 @pytest.mark.parametrize("pairs", ['[["O", "OH"]]', '["O", "OH"]'])
 def test_values_of_every_kind_in_a_file_from_windows(run, arguments, pairs):
     text = f'\ufeff# note\r\n\r\nlattice = "é x"\r\n\tmbr = true # yes\r\nequivalent = {pairs}'
-    expected = {"lattice": "é x", "mbr": True, "equivalents": [["O", "OH"]]}
+    expected = {"lattice": ["é x"], "mbr": True, "equivalents": [["O", "OH"]]}
     assert json.loads(run(text, arguments).output) == expected
 
 
@@ -77,7 +77,7 @@ def test_values_of_every_kind_in_a_file_from_windows(run, arguments, pairs):
         ("lattice = dev", "is not TOML"),
         ("lm-scale = nan", "not valid"),
         ("lm-scale = true", "not valid"),
-        ("lattice = ['a', 'b']", "not a list"),
+        ("words = ['a', 'b']", "not a list"),
         ("equivalent = 'O'", "not valid"),
         ("mbr = " + "[" * 5000, "is not TOML"),
     ],
@@ -93,4 +93,4 @@ def test_faults_are_one_line_that_names_the_file(run, text, message):
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
 def test_a_file_from_notepad(run, encoding):
     result = run('lattice = "modèle"\r\n', "-C c", encoding)
-    assert json.loads(result.stdout) == {"lattice": "modèle"}
+    assert json.loads(result.stdout) == {"lattice": ["modèle"]}

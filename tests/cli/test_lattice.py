@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from rescorer.formats.lattices import named_lattices
+from rescorer.formats.lattices import read_lattices
 from rescorer.formats.slf.reader import read_lattice
 from rescorer.formats.slf.writer import write_lattice
 from rescorer.lattice.columns import with_new_scores
@@ -88,8 +88,7 @@ def test_tables_and_meshes(run, tmp_path):
 
 def test_a_folder_gets_a_file_for_each_lattice_and_a_file_gets_them_all(run, tmp_path):
     run("posteriors --lattice in --out all.lat.gz")
-    found = named_lattices("all", "all.lat.gz", require_lm=True)
-    assert [lattice.name for lattice, _ in found] == ["a", "b"]
+    assert [lattice.name for lattice in read_lattices("all.lat.gz")] == ["a", "b"]
     for line in (
         "prune --lattice in --posterior 0.5 --out x",
         "best --lattice all.lat.gz --out y/",

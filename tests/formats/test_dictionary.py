@@ -80,7 +80,7 @@ def test_extending_and_narrowing():
         ("A" + " ah" * 1001, "limit"),
         ("# nothing\n", "holds no pronunciations"),
         ("A,ah\nB,b iy\n", "words:1:"),
-        ("A\0 a\0h\0", "UTF-8"),
+        ("A\0 a\0h\0", "binary data"),
     ],
 )
 def test_faults_name_their_line(tmp_path, text, message):

@@ -47,7 +47,7 @@ def test_the_ending_picks_the_format(tmp_path, ending):
 
 
 def test_what_cannot_be_written_leaves_no_file(tmp_path):
-    with pytest.raises(RescoreError, match=r"use .mlf, .trn or .ctm"):
+    with pytest.raises(RescoreError, match=r"use .mlf, .trn, .ctm, or"):
         write_transcripts(tmp_path / "out.doc", WORDS)
     with pytest.raises(RescoreError, match="u has no word times"):
         write_transcripts(tmp_path / "out.ctm", {"u": [Word("A")]})

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from rescorer.core.errors import RescoreError
 from rescorer.formats.audio import Audio, read_audio
+from rescorer.formats.lattice_files import find_lattices
 from rescorer.formats.names import utterance_name
 from rescorer.formats.speakers import find_speakers
-from rescorer.formats.utterances import AudioSource, find_lattices
+from rescorer.formats.utterances import AudioSource
 
 
 @pytest.fixture(autouse=True)

@@ -18,7 +18,7 @@ from rescorer.lattice.expansion import apply_lm, unknown_words
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.graph_scores import GRAPH_SCORES
 from rescorer.lattice.nbest import nbest
-from rescorer.pipeline.lattices import Weighting
+from rescorer.pipeline.weighting import Weighting
 from tests.lattice.builders import (
     SEEDS,
     all_paths,

@@ -38,7 +38,7 @@ def best(work: Path) -> Iterator[Row]:
         agree = None
         if theirs:
             found = read_transcripts(work / "htk.mlf").values()
-            agree = _alike(_spoken(ours.result), [word.text for words in found for word in words])
+            agree = alike(spoken(ours.result), [word.text for words in found for word in words])
         yield Row(f"Best path, {size}", ours, "HLRescore -f", theirs, agree)
 
 
@@ -50,7 +50,7 @@ def write(work: Path) -> Iterator[Row]:
         ours = _ours("posteriors", "-S", script, "--out", work / "ours", "--posterior-scale", 8)
         job, name = f"Posteriors and write, {size}", Path(script.read_text().split()[0]).name
         theirs = run_peer(*_hlrescore(work), "-w", "-l", work / "htk", "-S", script, _DICTIONARY)
-        agree = theirs and _alike(*(_best(work / who / name) for who in ("ours", "htk")))
+        agree = theirs and alike(*(_best(work / who / name) for who in ("ours", "htk")))
         yield Row(job, ours, "HLRescore -w (no posteriors)", theirs, agree)
         theirs = run_peer(
             *("lattice-tool", "-read-htk", "-in-lattice-list", script, "-compute-posteriors"),
@@ -76,7 +76,7 @@ def mbr(work: Path) -> Iterator[Row]:
         theirs = run_peer("lattice-mbr-decode", f"ark,t:{archive}", "ark,t:-")
         lines = theirs.result.splitlines() if theirs else []
         found = [words[int(index)] for line in lines for index in line.split()[1:]]
-        agree = theirs and _alike(_spoken(ours.result), found)
+        agree = theirs and alike(spoken(ours.result), found)
         yield Row(f"MBR, {size}", ours, "lattice-mbr-decode", theirs, agree)
 
 
@@ -110,7 +110,7 @@ def language_models(work: Path) -> Iterator[Row]:
         )
         lines = theirs.result.splitlines() if theirs else []
         found = [word for line in lines for word in line.split()[1:] if not is_marker(word)]
-        agree = theirs and _alike(_spoken(ours.result), found)
+        agree = theirs and alike(spoken(ours.result), found)
         job = f"Load {3.8 * copies:.1f} M n-grams of ARPA and apply them, 8 lattices"
         yield Row(job, ours, "lattice-tool -lm", theirs, agree)
 
@@ -166,7 +166,7 @@ def _markers(work: Path) -> Path:
     return work / "markers.txt"
 
 
-def _spoken(trn: str) -> list[str]:
+def spoken(trn: str) -> list[str]:
     return [word for line in trn.splitlines() for word in line.split()[:-1]]
 
 
@@ -175,7 +175,7 @@ def _best(path: Path) -> list[str]:
     return [word.text for word in path_words(lattice, best_path(lattice))]
 
 
-def _alike(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+def alike(ours: Sequence[str], theirs: Sequence[str]) -> bool:
     """Peers add scores in single precision and break ties their own way, so 1% may differ.
 
     A word that differs changes up to four pairs of neighbours.

@@ -8,14 +8,17 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import soundfile
+from pocketsphinx import Decoder
 
-from rescorer import Lattice, read_lattice, write_lattice
+from rescorer import Lattice, Rescorer, read_lattice, write_lattice
 from rescorer.formats.audio import read_audio
+from rescorer.formats.files import read_bytes
+from rescorer.formats.lattice_files import find_lattices
 from rescorer.formats.transcripts import read_transcripts, write_transcripts
-from rescorer.formats.utterances import AudioSource, find_lattices
+from rescorer.formats.utterances import AudioSource
 from rescorer.pipeline.encoders import DEFAULT, NONE
 from rescorer.tuning.risk import end_to_end
-from tools.benchmark.measure import RESCORE, SHARED, Measurement, Row, run
+from tools.benchmark.measure import RESCORE, SHARED, Measurement, Row, call, run
 
 _AN4, _LIBRI = SHARED / "corpora/an4", SHARED / "corpora/librispeech"
 _AN4_LATTICES, _LIBRI_LATTICES = (SHARED / f"benchmarks/{n}-sphinx" for n in ("an4", "libri"))
@@ -40,7 +43,7 @@ def train(work: Path) -> Iterator[Row]:
     first_pass = _first_pass(work, _AN4, "train")
     for label, encoder in _ENCODERS.items():
         training, tuning = _train_and_tune(work, encoder)
-        yield _share(f"train, AN4, 36 min{label}", training, first_pass, wall=True)
+        yield _share(f"train, AN4, 36 min{label}", training, first_pass)
         yield Row(f"tune, `an4-sphinx`, 162 lattices{label}", tuning)
 
 
@@ -67,9 +70,7 @@ def rescore_libri(work: Path) -> Iterator[Row]:
 
 def start(work: Path) -> Iterator[Row]:
     """One short utterance, `--help`, and the first run, which compiles."""
-    lattices, recordings = find_lattices(_LIBRI_LATTICES / "test"), AudioSource(_LIBRI).find()
-    name = min(lattices, key=lambda n: abs(soundfile.info(recordings[n].audio.path).duration - 5))
-    lattice, audio = lattices[name], recordings[name].audio.path
+    lattice, audio = _five_seconds()
     command = *RESCORE, "--lattice", lattice, "--audio", audio, "--out", work / "one.lat"
     title = f"rescore, one utterance of {soundfile.info(audio).duration:.1f} s"
     yield Row(title, run(*command, cores=2, repeats=3))
@@ -78,6 +79,24 @@ def start(work: Path) -> Iterator[Row]:
     yield Row("`--help`", run(*RESCORE, "--help", repeats=5))
     with TemporaryDirectory() as empty:
         yield Row(f"{title}, first run", run("env", f"NUMBA_CACHE_DIR={empty}", *command, cores=2))
+
+
+def warm(work: Path) -> Iterator[Row]:
+    """A `Rescorer` that is loaded, on one utterance in memory, beside a loaded PocketSphinx."""
+    lattice, audio = _five_seconds()
+    text, (samples, rate) = read_bytes(lattice), soundfile.read(audio, dtype="int16")
+    rescorer, decoder = Rescorer(), Decoder(loglevel="FATAL")
+
+    def decode() -> None:
+        decoder.start_utt()
+        decoder.process_raw(samples.tobytes(), full_utt=True)
+        decoder.end_utt()
+        decoder.hyp()
+
+    ours = call(
+        lambda: rescorer.words(rescorer.rescore(text, samples, rate=rate).lattice), repeats=5
+    )
+    yield _share(f"`Rescorer.rescore`, {len(samples) / rate:.1f} s", ours, call(decode, repeats=3))
 
 
 def long_recording(work: Path) -> Iterator[Row]:
@@ -113,6 +132,13 @@ def train_large(work: Path) -> Iterator[Row]:
     )
 
 
+def _five_seconds() -> tuple[Path, Path]:
+    """The lattice and the audio of the test utterance that is nearest to that length."""
+    lattices, recordings = find_lattices(_LIBRI_LATTICES / "test"), AudioSource(_LIBRI).find()
+    name = min(lattices, key=lambda n: abs(soundfile.info(recordings[n].audio.path).duration - 5))
+    return lattices[name], recordings[name].audio.path
+
+
 def _tuned(work: Path, encoder: str) -> Path:
     return work / f"tuned-{Path(encoder).name}.model"
 
@@ -135,8 +161,8 @@ def _first_pass(work: Path, corpus: Path, part: str) -> Measurement:
     return run(sys.executable, "-c", _FIRST_PASS, listed, *(_AN4_MODELS if corpus == _AN4 else ()))
 
 
-def _share(title: str, ours: Measurement, theirs: Measurement, wall: bool = False) -> Row:
-    share = (ours.seconds if wall else ours.cpu_seconds) / theirs.cpu_seconds
+def _share(title: str, ours: Measurement, theirs: Measurement) -> Row:
+    share = ours.cpu_seconds / theirs.cpu_seconds
     return Row(title, ours, "PocketSphinx's first pass", theirs, note=f"{share:.0%} of its time")
 
 
@@ -169,6 +195,7 @@ JOBS = {
     "rescore-an4": rescore_an4,
     "rescore-libri": rescore_libri,
     "start": start,
+    "warm": warm,
     "long-recording": long_recording,
     "train-large": train_large,
 }

@@ -5,13 +5,14 @@ import tempfile
 from pathlib import Path
 
 from tools.benchmark.measure import SHARED
-from tools.scoreboard import decisions, generality, systems
+from tools.scoreboard import decisions, generality, inputs, systems
 
 TABLES = {
     "main": systems.main_table,
     "packaged": systems.packaged_table,
     "scorers": systems.scorer_table,
     "decisions": decisions.decision_table,
+    "formats": inputs.format_table,
     "curve": generality.curve_table,
     "conditions": generality.condition_table,
 }

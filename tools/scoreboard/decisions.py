@@ -15,8 +15,9 @@ from rescorer.core.words import Word
 from rescorer.evaluation.scoring import score
 from rescorer.features.frames import to_frames
 from rescorer.features.recording import Recording
+from rescorer.formats.lattice_files import find_lattices
 from rescorer.formats.transcripts import read_transcripts
-from rescorer.formats.utterances import AudioSource, find_lattices
+from rescorer.formats.utterances import AudioSource
 from rescorer.hmm.chains import align_chains
 from rescorer.hmm.forced import neighbours
 from rescorer.hmm.models import SILENCE, STATES
@@ -71,7 +72,7 @@ def _error(task: Task, part: str, slots: dict[str, list[Slot]], weight: float) -
 def _slots(task: Task, rescorer: Rescorer, part: str) -> Iterator[tuple[str, list[Slot]]]:
     for utterance in AudioSource(task.audio).pair(find_lattices(task.lattices / part)):
         lattice = Weighting(task.lm).apply(read_lattice(utterance.lattice))
-        lattice, (recording,) = rescorer.paired(lattice, utterance.audio)
+        lattice, (recording,), _ = rescorer.paired(lattice, utterance.audio)
         slots = confusion_network(rescorer.rescore(lattice, recording.samples).lattice).slots()
         spoken = [s for s in slots if s and s[0].confidence > 1 - sum(w.confidence for w in s)]
         yield utterance.name, [_judged(words[:2], rescorer, recording) for words in spoken]

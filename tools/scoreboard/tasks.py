@@ -1,5 +1,6 @@
 """The benchmarks, and the steps of running one. Each step keeps its file in the work folder."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from rescorer.evaluation.alignment import Rules
 from rescorer.evaluation.edits import SCLITE
 from rescorer.evaluation.scoring import Comparison
 from rescorer.pipeline.encoders import DEFAULT, NONE
+from rescorer.pipeline.rescore import MISFITS
 from tools.benchmark.measure import SHARED
 
 AN4, LIBRISPEECH, BENCHMARKS = (
@@ -38,7 +40,7 @@ class Training:
 
 @dataclass(frozen=True)
 class Task:
-    """`lattices` holds `dev`, `test` and `test.first-pass.trn`; `corpus` holds the references."""
+    """`lattices` holds `test.first-pass.trn`, and `dev` and `test` by `layout`."""
 
     name: str
     lattices: Path
@@ -47,6 +49,7 @@ class Task:
     corpus: Path = AN4
     lm: str | None = None
     encoder: str = DEFAULT
+    layout: str = "{}"
 
     @property
     def cepstral(self) -> Task:
@@ -64,7 +67,7 @@ class Task:
         if not (path := work / f"{self.name}.{source}.{Path(self.encoder).name}.{label}").exists():
             result = tune(
                 self.training and self.training.model(work, self.encoder),
-                self.lattices / "dev",
+                self.lattices / self.layout.format("dev"),
                 self.corpus / "dev.trn",
                 audio=self.audio,
                 encoder=self.encoder,
@@ -83,7 +86,7 @@ class Task:
         """Rescore the test lattices, and compare with the recognizer's own one-best."""
         best, weighting = work / f"{self.name}.ctm", Weighting(self.lm)
         summary = rescore_files(
-            self.lattices / "test",
+            self.lattices / self.layout.format("test"),
             audio=self.audio,
             model=model,
             encoder=self.encoder,
@@ -91,8 +94,10 @@ class Task:
             one_best=best,
             mbr=mbr,
         )
-        if summary.failures:
-            raise RuntimeError(summary.failures[0])
+        if len(summary.failures) > summary.counts.get(MISFITS, 0):
+            raise RuntimeError(summary.failures)
+        if summary.failures:  # These keep their first-pass words, and count so.
+            print(f"{self.name}: {len(summary.failures)} taken for wrong audio", file=sys.stderr)
         return self.score(best)
 
     def result(self, work: Path) -> Comparison:

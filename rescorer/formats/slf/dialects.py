@@ -21,7 +21,7 @@ from rescorer.formats.slf.origins import (
 from rescorer.formats.slf.scanner import Body
 from rescorer.lattice.divisions import Divisions
 from rescorer.lattice.graph import CYCLE, NULL, Lattice, Scales, connect, is_sentence_end
-from rescorer.lattice.graph_scores import GRAPH_SCORES
+from rescorer.lattice.graph_scores import GRAPH_SCORES, KALDI_LM_SCALE
 
 SCORE_NAMES = {"a": "acoustic", "l": "lm", "r": "pronunciation", "n": "ngram", "ds": "duration"}
 SCORE_NAMES |= {name: name for name in EXTRAS}
@@ -29,8 +29,6 @@ USED_FIELDS = {
     *("VERSION", "N", "L", "start", "end", "dir", "base", "tscale", "wdpenalty", "acscale"),
     *("lmscale", "prscale", "amscale", "ngscale", "duscale", *(f"{name}scale" for name in EXTRAS)),
 }
-KALDI_LM_SCALE = 10.0
-"""Kaldi's usual weight, for chain models too. Its `convert_slf.pl` writes none."""
 _LOG_ZERO = -1e10  # As in HTK.
 _NO_SCORES = np.zeros(0)
 _CAPTION = re.compile(r"|header.*|size line\.?|(node|link)(s| definitions)\.?", re.IGNORECASE)

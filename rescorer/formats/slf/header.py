@@ -15,7 +15,7 @@ _BODY = re.compile(rb"^[\x00-\x09\x0b-\x20]*[IJ][=~]", re.MULTILINE)
 _FIELD = re.compile(
     r"""[\x00-\x20]* (?: \#(?P<comment>.*) | (?P<name>[^\x00-\x20=]+) =
     (?P<value> (?P<quote>["']) (?:(?!(?P=quote))[^\\]|\\.)* (?P=quote) (?![^\x00-\x20])
-             | (?:\\\x20|[^\x00-\x20])* ))""",
+             | (?:\\[\\\x20]|[^\x00-\x20])* ))""",
     re.VERBOSE,
 )
 _SHORT_NAMES = {"V": "VERSION", "U": "UTTERANCE", "S": "SUBLAT", "NODES": "N", "LINKS": "L"}
@@ -26,8 +26,9 @@ _LOOK_ALIKES = {
     rb"^numaligns \d+": "is an SRILM confusion network; give the lattice that it came from",
     rb"^transitions \d+": "is an SRILM PFSG; convert it with lattice-tool -write-htk",
     rb"^#!MLF!#": "is a master label file, which holds transcripts; give a lattice",
-    rb"^\d+\s+\d+\s+\S+\s+\S+,\S+,|\A\S+ (\0B|\xd6\xfd\xb2\x7e)": "is a Kaldi lattice; "
-    "convert it to SLF with Kaldi's utils/convert_slf.pl",
+    rb"^\d+\s+\d+\s+\S+\s+\S+,\S+,|\A\S+ \xd6\xfd\xb2\x7e": "is a Kaldi lattice where SLF is "
+    "expected; start each with its key, and in Python use read_lattices",
+    rb"\A\S+ +(\0B|\[)": "is a Kaldi archive of features or alignments; give one of lattices",
     rb"^\s*\$\w+\s*=.*[|;]|^#JSGF": "is a grammar; decode with it, and give the lattice",
 }
 

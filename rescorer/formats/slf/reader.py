@@ -6,17 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rescorer.core.errors import RescoreError
-from rescorer.formats.files import STANDARD_STREAM, PathLike
-from rescorer.formats.names import utterance_name
-from rescorer.formats.scanning import Text, line_at, read_lines
+from rescorer.formats.files import STANDARD_STREAM, Content, PathLike, reading
+from rescorer.formats.names import file_name, utterance_name
+from rescorer.formats.scanning import Text, all_lines, line_at
 from rescorer.formats.slf import dialects
 from rescorer.formats.slf.extras import from_fields
 from rescorer.formats.slf.header import Header, read_header
 from rescorer.formats.slf.scanner import MAX_WORDS, Body, Fault, scan
-from rescorer.lattice.graph import Lattice
-
-MAX_LINKS = 50_000_000
-MAX_NODES = 50_000_000
+from rescorer.lattice.graph import MAX_LINKS, MAX_NODES, Lattice
 
 _SHORTEST_LINK = len("J=0 S=0 E=1\n")
 _NOTHING = re.compile(rb"(?:\s|#[^\n]*\n|\.\s)*+\Z")
@@ -41,7 +38,8 @@ def read_lattice(path: PathLike, *, require_lm: bool = True) -> Lattice:
     A PocketSphinx lattice whose LM scores cannot be recovered is refused, unless `require_lm` is
     false, as it should be when the caller is about to apply a language model.
     """
-    lattices = parse_text(*read_lines(path), path, require_lm)
+    with reading(path) as stream:
+        lattices = parse_text(*all_lines(Content(stream, path)), path, require_lm)
     lattice = next(lattices)
     if next(lattices, None):
         raise RescoreError("holds several lattices where one is expected; split it", path)
@@ -49,12 +47,12 @@ def read_lattice(path: PathLike, *, require_lm: bool = True) -> Lattice:
 
 
 def parse_text(data: Text, finished: bool, path: PathLike, require_lm: bool) -> Iterator[Lattice]:
-    """Parse each of the concatenated lattices in what `read_lines` returns for `path`.
+    """Parse each of the concatenated lattices in what `all_lines` returns for `path`.
 
     A lattice that has a file to itself is named after the file, and any other by its `UTTERANCE=`.
     If that is missing or was used before, its number in the file is added.
     """
-    stem = "stdin" if os.fspath(path) == STANDARD_STREAM else utterance_name(path)
+    stem = file_name(path)
     start, count, last, names = 0, 0, False, set()
     while not last:
         count += 1

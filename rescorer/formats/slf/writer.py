@@ -1,7 +1,6 @@
 """Writing SLF that HTK and SRILM both read: natural logs, end times, one word a node."""
 
 import math
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ import numpy as np
 from rescorer.core.arrays import Floats, Ints
 from rescorer.core.errors import RescoreError
 from rescorer.core.jit import bare
-from rescorer.formats.files import PathLike, replacing, write_file
+from rescorer.formats.files import PathLike, writing
 from rescorer.formats.names import utterance_name
 from rescorer.formats.slf import joins, strings
 from rescorer.formats.slf.dialects import SCORE_NAMES, USED_FIELDS
@@ -39,10 +38,7 @@ def write_lattice(path: PathLike, lattice: Lattice) -> None:
     `p=` holds the posteriors under the lattice's scales. Scores that SLF has no field for are
     left out.
     """
-    if os.fspath(path).lower().endswith(".gz"):
-        write_file(path, format_lattice(lattice))
-        return
-    with replacing(path) as stream:
+    with writing(path) as stream:
         stream.writelines(_blocks(lattice))
 
 
@@ -107,7 +103,7 @@ def _link_blocks(
     divisions: Divisions,
 ) -> Iterator[bytes]:
     """`names` is (fields, 2), the letters of each row of `columns` that is to be written."""
-    fields = names, columns, posterior, divisions.text, divisions.start, divisions.stop
+    fields = names, columns, posterior, divisions.values, divisions.start, divisions.stop
     for first, stop in _spans(len(source)):
         copied = (divisions.stop[first:stop] - divisions.start[first:stop]).sum()
         out = np.empty((stop - first) * (len(names) + 5) * _LONGEST_FIELD + copied, np.uint8)

@@ -1,0 +1,1 @@
+"""Kaldi's archives of lattices, and its decode and data folders."""

@@ -1,0 +1,1 @@
+"""Manifests: files that give each utterance its audio, words and speaker."""
