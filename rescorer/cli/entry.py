@@ -19,14 +19,25 @@ lazy from rescorer.pipeline.lattice_job import UNKNOWN_TO_LM
 lazy from rescorer.pipeline.rescore import (
     CHANGED,
     MISFITS,
+    NOT_BOOSTED,
     UNKNOWN_WORD,
-    UNKNOWN_WORDS,
     rescore_files,
 )
 lazy from rescorer.pipeline.weighting import Weighting
 lazy from rescorer.report.summary import some
 
-SUBCOMMANDS = ("demo", "train", "tune", "score", "confusions", "classify", "decode", "lattice")
+SUBCOMMANDS = (
+    "demo",
+    "train",
+    "tune",
+    "score",
+    "confusions",
+    "classify",
+    "decode",
+    "lattice",
+    "ngram",
+)
+_MOST_NAMED = 20
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
@@ -78,6 +89,7 @@ class Root(GuardedGroup):
 @options.dictionary(help="Pronunciations that add to the model's, or replace them.")
 @options.lm()
 @options.old_lm()
+@options.language
 @options.one_best()
 @options.flag("--mbr", help="Make the one-best the consensus, not the best path.")
 @options.scales
@@ -105,13 +117,14 @@ def _close(summary: Summary) -> None:
     details = [f"the words changed in {counts[CHANGED]:,}"]
     if count := counts[MISFITS]:
         details.append(f"the audio does not match the words in {count:,}")
-    if counts[UNKNOWN_WORDS]:
-        words = [
-            k.removeprefix(UNKNOWN_WORD)
-            for k, _ in counts.most_common()
-            if k.startswith(UNKNOWN_WORD)
-        ]
-        details.append(f"words with no pronunciation got neutral scores: {some(words)}")
+    for prefix, title in (
+        (UNKNOWN_WORD, "words with no pronunciation got neutral scores"),
+        (NOT_BOOSTED, "entries of --boost are in no lattice, and rescoring cannot add them"),
+    ):
+        if named := [
+            k.removeprefix(prefix) for k, _ in counts.most_common() if k.startswith(prefix)
+        ]:
+            details.append(f"{title}: {some(named, _MOST_NAMED)}")
     if count := counts[UNKNOWN_TO_LM]:
         details.append(f"{count:,} lattice words were {UNKNOWN_TO_LM}")
     close_batch(summary, "Rescored", *details)

@@ -100,6 +100,23 @@ old_lm = partial(
     metavar="FILE|none",
     help="With --lm on Kaldi's lattices: the decoding graph's model, which alone is replaced.",
 )
+text = partial(
+    file_or_folder,
+    "--text",
+    help="Learn an n-gram model from these sentences or transcripts, and keep it in the model.",
+)
+language = together(
+    click.option(
+        "--neural-lm",
+        metavar="NAME|DIR|none",
+        help="Add the scores of a causal language model from the Hugging Face hub or a folder.",
+    ),
+    file(
+        "--boost",
+        metavar="FILE|none",
+        help="Favour these words and phrases: one a line, with an optional weight.",
+    ),
+)
 equivalents = partial(
     click.option,
     "-e",

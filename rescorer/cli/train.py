@@ -29,6 +29,7 @@ lazy from rescorer.report.summary import some
     help="Take them from this file, which `rescore confusions` writes. "
     "[default: from the phone models' own errors]",
 )
+@options.text()
 @click.option("--noise", metavar="white|pink|DIR", help="Also train on copies with this noise.")
 @scorers_option(
     help="The scorers to train. [default: state,segment,context; with --noise also frame,kernel]"

@@ -25,6 +25,8 @@ lazy from rescorer.report.summary import interval, verdict
 @options.dictionary(help="Pronunciations that add to the model's, or replace them.")
 @options.lm()
 @options.old_lm()
+@options.text()
+@options.language
 @options.equivalents()
 @scorers_option(
     help="Use just these; none tunes scales and penalties alone. [default: all that pay]"
@@ -37,7 +39,7 @@ def command(model: Path | None, lattice: tuple[Path, ...], out: str, **settings:
     \b
         rescore tune --model task.model --lattice dev/ --audio wav/ --ref dev.trn --out tuned.model
 
-    The model remembers the --lm and the scales that you give here.
+    The model remembers the language models, boosts and scales that you give here.
     """
     check_destination(out)
     weighting = options.take(Weighting, settings)

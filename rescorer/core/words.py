@@ -7,6 +7,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
+#: The scripts that have no spaces: Thai, Lao, Tibetan, Myanmar, Khmer, kana, Bopomofo and Han.
+UNSPACED = (
+    "[\u0e00-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u312f\u31f0-\u31ff\u3400-\u9fff"
+    "\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
+)
 _APOSTROPHES = str.maketrans(dict.fromkeys("’‘ʼ´", "'"))
 _MARKER = re.compile(
     r"""
@@ -90,3 +95,7 @@ def is_marker(word: str) -> bool:
 def may_be_speech(word: str) -> bool:
     """Whether a label is no marker, or one that is also a word of some language."""
     return not is_marker(word) or fold(word) in ("sil", "sp")
+
+
+def is_unspaced(letter: str) -> bool:
+    return re.match(UNSPACED, letter) is not None

@@ -5,19 +5,14 @@ from dataclasses import replace
 from itertools import pairwise
 
 from rescorer.core.spelling import LITERAL, Spelling
-from rescorer.core.words import Word, bare_word
+from rescorer.core.words import UNSPACED, Word, bare_word
 from rescorer.evaluation.edits import GAP, EditCosts
 from rescorer.evaluation.scoring import Score, score
 
 SPACE = "␣"
 LEVENSHTEIN = EditCosts(substitution=1, gap=1, deletion_first=True)
 
-# Thai, Lao, Tibetan, Myanmar, Khmer, kana, Bopomofo and Han.
-_UNSPACED = (
-    "[\u0e00-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u312f\u31f0-\u31ff\u3400-\u9fff"
-    "\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
-)
-_SEGMENTATION = re.compile(f"(?<={_UNSPACED}) | (?={_UNSPACED})")
+_SEGMENTATION = re.compile(f"(?<={UNSPACED}) | (?={UNSPACED})")
 
 
 def by_characters(words: Score) -> Score:

@@ -132,7 +132,7 @@ def _sox(arguments: list[str], audio_named: AudioNamed) -> Audio:
 
 
 def _sox_file(words: Iterator[str]) -> tuple[str, Mapping[str, str]]:
-    options = {}
+    options: dict[str, str] = {}
     for word in words:
         if word == "-" or not word.startswith("-"):
             return word, options

@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from rescorer.core.alternatives import BEGIN, first_wording
 from rescorer.core.collector import collector_paused
-from rescorer.core.dictionary import DictionarySource
+from rescorer.core.dictionary import Dictionary, DictionarySource
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import (
     Transcripts,
@@ -93,6 +94,30 @@ def read_labels(
     return _named(found, names)
 
 
+def read_sentences(path: PathLike) -> list[list[str]]:
+    """Return the words of plain sentences, one a line, or of any transcripts, without punctuation.
+
+    Each word has its commonest spelling, so `The` at a sentence's start is `the`.
+    """
+    is_folder = os.path.isdir(path)  # noqa: PTH112
+    entries = (
+        _folder_entries(Path(path), "word", False, ())
+        if is_folder
+        else _entries(path, "word", plain=True)
+    )
+    labels = {str(number): entry.words for number, entry in enumerate(entries)}
+    references, spelling = spoken_references(labels, (), lambda _: Dictionary())
+    texts = [[w.text for w in ws] for ws in _plain_words(references, spelling.is_marker).values()]
+    counts, usual = Counter(word for text in texts for word in text), dict[str, str]()
+    spelled = {
+        word: usual.setdefault(spelling.key(word), "_".join(without_variant(word).split()))
+        for word, _ in counts.most_common()
+    }
+    if not spelled:
+        raise RescoreError("holds no words; give sentences, one a line, or transcripts", path)
+    return [[spelled[word] for word in text] for text in texts if text]
+
+
 def transcript_ending(path: PathLike) -> str:
     """Return the format that `path` asks for. Call it before long work, as it may refuse."""
     ending = ".trn" if os.fspath(path) == STANDARD_STREAM else ending_of(path)
@@ -151,8 +176,9 @@ def _is_kaldi_name(path: PathLike) -> bool:
 
 
 def _entries(
-    path: PathLike, level: Level, names: Collection[str] = ()
+    path: PathLike, level: Level, names: Collection[str] = (), plain: bool = False
 ) -> Iterable[TranscriptEntry]:
+    """With `plain`, lines may be sentences without names."""
     text, ending = read_text(path), ending_of(path)
     if "\0" in text:
         raise RescoreError("is binary data; give the transcripts as text", path)
@@ -173,6 +199,8 @@ def _entries(
         return ctm.parse_ctm(lines, path)
     if ending in (".trn", ".transcription") or trn.is_trn(sample):
         return trn.parse_trn(lines, path)
+    if plain and not trn.has_distinct_names(sample) and not foreign_table(sample):
+        return trn.parse_sentences(lines, path)
     if foreign := foreign_table(sample):
         raise _not_read(foreign, path)
     name = Path(path).name.lower().removesuffix(".gz")

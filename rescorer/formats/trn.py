@@ -69,6 +69,20 @@ def has_names(lines: Sequence[str], names: Collection[str]) -> bool:
     )
 
 
+def has_distinct_names(lines: Sequence[str]) -> bool:
+    """As `has_names`, where no name is known: none may recur, nor be a word, as a number may."""
+    firsts = {line.split()[0] for line in lines}
+    words = {word for line in lines for word in line.split()[1:]}
+    return len(firsts) == len(lines) and firsts.isdisjoint(words) and has_names(lines, ())
+
+
+def parse_sentences(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[TranscriptEntry]:
+    """Read numbered lines that have no names."""
+    for number, line in lines:
+        if not line.startswith("# "):
+            yield TranscriptEntry(str(number), list(map(bare_word, line.split())), path, number)
+
+
 def parse_keyed(lines: Sequence[tuple[int, str]], path: PathLike) -> Iterator[TranscriptEntry]:
     """Read numbered lines of `name words`: Kaldi's `text`, or LibriSpeech's `.trans.txt`."""
     for number, line in lines:

@@ -10,7 +10,8 @@ from rescorer.core.errors import RescoreError
 from rescorer.core.jit import bare, compiled
 from rescorer.core.words import is_marker
 from rescorer.lattice import topology
-from rescorer.lattice.graph import NULL, Lattice, connect, is_sentence_end
+from rescorer.lattice.columns import with_columns
+from rescorer.lattice.graph import NULL, Lattice, Scales, connect, is_sentence_end
 from rescorer.lattice.ngram import (
     EMPTY,
     END,
@@ -30,6 +31,7 @@ MAX_EXPANDED_ARCS = 100_000_000
 
 _PAUSE, _FOREIGN, _CLOSE = -1, -2, -3  # Tokens that are not words of the model.
 _RAREST_PAUSE = math.log(1e-4)  # A rarer `sil` or `sp` is a word of some text, as in en-us.
+_SET_ASIDE = "own:"
 _MOST_FOLLOWING = 128
 _CLOSED = -2  # The history after a sentence's end.
 
@@ -50,6 +52,12 @@ def apply_lm(
     """
     if histories < 1 or growth < 1:
         raise ValueError(f"growth and histories must be at least 1, not {growth} and {histories}")
+    words = _words(lattice)
+    if len(words) > 2 and all(model.index(word) in (None, model.unknown) for word in words):
+        raise RescoreError(
+            f"the language model has none of the lattice's words, such as {words[0]!r}; "
+            "give a model for the recognizer's vocabulary"
+        )
     tokens, size = _tokens(lattice, model), max(growth * lattice.n_arcs, SMALL)
     lattice, pruned = _expand(lattice, model, tokens, histories)
     if lattice.n_arcs > size:
@@ -57,6 +65,16 @@ def apply_lm(
     while pruned:  # Histories shift as arcs go. Once settled, applying it again changes nothing.
         lattice, pruned = _expand(lattice, model, tokens, histories)
     return lattice
+
+
+def with_lm_column(lattice: Lattice, model: NGramModel, name: str, guide: Floats) -> Lattice:
+    """As `apply_lm`, but into a column: the LM scores stay. `guide` ranks a node's histories."""
+    own = {_SET_ASIDE + key: values for key, values in lattice.scores.items()}
+    guided = replace(lattice, scores={**own, "acoustic": guide}, scales=Scales())
+    expanded = _expand(guided, model, _tokens(lattice, model), HISTORIES)[0]
+    scores = {key: expanded.scores[_SET_ASIDE + key] for key in lattice.scores}
+    restored = replace(expanded, scores=scores, scales=lattice.scales)
+    return with_columns(restored, {name: expanded.scores["lm"]})
 
 
 def unknown_words(lattice: Lattice, model: NGramModel) -> list[str]:
@@ -78,12 +96,6 @@ def _tokens(lattice: Lattice, model: NGramModel) -> Ints:
             tokens.append(_marker_token(word, model))
         else:
             tokens.append(other if (index := model.index(word)) is None else index)
-    spoken = (t for t, word in zip(tokens, lattice.vocabulary, strict=True) if not is_marker(word))
-    if all(token == other for token in spoken) and len(words := _words(lattice)) > 2:
-        raise RescoreError(
-            f"the language model has none of the lattice's words, such as {words[0]!r}; "
-            "give a model for the recognizer's vocabulary"
-        )
     return np.array(tokens, np.int32)
 
 

@@ -1,5 +1,6 @@
 """A back-off n-gram model, as a trie in arrays."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,8 @@ MAX_ORDER = 10
 EMPTY = -1  # The history of no words. Any other is a node of the trie.
 
 type Trie = tuple[Ints, Ints, Ints, Floats, Floats]  # word, first, parent, logp, backoff
+type Table = tuple[Ints, Floats, Floats]
+"""One order's (count, n) word indices, log probabilities and back-off weights."""
 
 _NEVER = -98 * np.log(10)  # ARPA files give -99 to words that are never predicted.
 
@@ -37,13 +40,8 @@ class NGramModel:
     backoff: Floats
 
     @classmethod
-    def from_tables(
-        cls, words: Sequence[str], tables: Sequence[tuple[Ints, Floats, Floats]]
-    ) -> NGramModel:
-        """Build the trie from each order's (count, n) word indices, log P and back-off weights.
-
-        The first table lists every word, in order.
-        """
+    def from_tables(cls, words: Sequence[str], tables: Sequence[Table]) -> NGramModel:
+        """Build the trie. The first table lists every word, in order."""
         size = len(words)
         nodes = [grams[:, -1].astype(np.int64) for grams, _, _ in tables]
         levels = [(np.arange(size), tables[0][1], tables[0][2])]
@@ -74,6 +72,20 @@ class NGramModel:
     def predicts(self, index: int) -> bool:
         """Tell a word that can follow others from one that is listed only to stand before them."""
         return bool(self.logp[index] > _NEVER)
+
+    def log_probabilities(self, sentence: Sequence[str]) -> list[float]:
+        """Those of each word and of the sentence's end. A word that the model lacks has NaN."""
+        chain, found = np.zeros(self.order, np.int32), []
+        history = self.index(START) if self.order > 1 else None
+        for index in map(self.index, (*sentence, END)):
+            logp = math.nan
+            if index is not None:
+                history, logp = advance(
+                    self.trie, chain, EMPTY if history is None else history, index
+                )
+            history = None if index is None else history
+            found.append(logp)
+        return found
 
     @cached_property
     def trie(self) -> Trie:

@@ -126,4 +126,4 @@ def in_form(source: Ints, target: Ints, n_nodes: int, start: int, end: int) -> t
     number = np.cumsum(used).astype(np.int32) - np.int32(1)
     renumber(source, number)
     renumber(target, number)
-    return order, used.sum()
+    return order, int(used.sum())

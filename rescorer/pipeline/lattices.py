@@ -52,13 +52,19 @@ def process_lattices(
     utterances = operation.utterances(files)
     tasks = [_task([each], destination.output(each)) for each in utterances]
     is_gathered = out is not None and not is_folder and len(files) > 1
+    first_kind = partial(format_of, utterances[0].lattice or "")
+    is_one_task = len(files) > 1 and batch.scheduler is None and operation.needs_one_process
+    if is_one_task and is_folder and first_kind().is_archive:
+        is_one_task, batch = False, replace(batch, jobs=1)
     if is_gathered:
-        assert out is not None
         claim_outputs([out, one_best])
-        destination.check_gathering(kind := format_of(utterances[0].lattice or ""))
-        if kind.is_archive or (operation.makes_lattices and output_format(out, kind) is not SLF):
-            tasks = [_task(utterances[batch.shard[0] - 1 :: batch.shard[1]], Path(out))]
-            batch, is_gathered = replace(batch, shard=(1, 1)), False
+        destination.check_gathering(kind := first_kind())
+        is_slf = not operation.makes_lattices or output_format(out, kind) is SLF
+        is_one_task |= kind.is_archive or not is_slf
+    if is_one_task:
+        shard = utterances[batch.shard[0] - 1 :: batch.shard[1]]
+        tasks = [_task(shard, Path(out) if out and is_gathered else None)]
+        batch, is_gathered = replace(batch, shard=(1, 1)), False
     wanted = Wanted(out is not None, one_best is not None, bool(one_best and has_times(one_best)))
     run = partial(
         run_batch,

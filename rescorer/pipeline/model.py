@@ -17,7 +17,7 @@ from rescorer.features.encoded import EncoderFrontEnd, EncoderId
 from rescorer.formats.files import STANDARD_STREAM, PathLike, output_name, read_bytes, replacing
 from rescorer.formats.hub import COMMIT, REPOSITORY
 from rescorer.pipeline.encoders import chosen_encoder
-from rescorer.pipeline.overrides import WORDS
+from rescorer.pipeline.overrides import FILES
 from rescorer.pipeline.weighting import Weighting
 from rescorer.rescoring.first_pass_scores import BASELINE, LM
 from rescorer.rescoring.model import Model, TunedWith
@@ -27,6 +27,7 @@ from rescorer.scorers.registry import MONOPHONES, scorer_class
 
 FORMAT_VERSION = 2
 """Version 2 adds `encoder` and `tuned_with`. A file of version 1 is one that has neither."""
+_NGRAM = "ngram"
 PACKAGED = Path(__file__).parents[1] / "data" / "english-whisper.model"
 PACKAGED_CEPSTRAL = PACKAGED.with_name("english.model")
 MAX_MODEL_BYTES = 1 << 30
@@ -69,8 +70,11 @@ def save_model(model: Model, path: PathLike) -> None:
         "pairs": model.pairs,
         "dictionary": model.entries,
         "encoder": model.encoder and asdict(model.encoder.source),
+        _NGRAM: model.ngram is not None,
     }
     arrays = {"filters": model.front_end.filters}
+    if model.ngram is not None:
+        arrays[_NGRAM] = np.frombuffer(model.ngram.encode(), np.uint8)
     if model.encoder:
         arrays |= {f"encoder/{name}": getattr(model.encoder, name) for name in _ENCODER_ARRAYS}
     for group, scorers in (("scorers", model.scorers), ("noisy", model.noisy)):
@@ -139,7 +143,8 @@ def _assembled(header: dict[str, Any], arrays: Arrays) -> Model:
     pairs = tuple((str(first), str(second)) for first, second in header["pairs"])
     encoder = _encoder(header["encoder"], arrays) if header.get("encoder") else None
     tuned_with = _tuned_with(**header.get("tuned_with", {}))
-    return Model(front_end, entries, scorers, weights, pairs, noisy, encoder, tuned_with)
+    ngram = arrays[_NGRAM].tobytes().decode() if header.get(_NGRAM) else None
+    return Model(front_end, entries, scorers, weights, pairs, noisy, encoder, tuned_with, ngram)
 
 
 def _encoder(fields: dict[str, Any], arrays: Arrays) -> EncoderFrontEnd:
@@ -155,8 +160,8 @@ def _encoder(fields: dict[str, Any], arrays: Arrays) -> EncoderFrontEnd:
 
 
 def _tuned_with(settings: Any = frozendict(), digests: Any = frozendict()) -> TunedWith:
-    weighting = Weighting(**{key: value for key, value in settings.items() if key != WORDS})
-    files = weighting.lm, weighting.old_lm, settings.get(WORDS)
+    weighting = Weighting(**{key: value for key, value in settings.items() if key not in FILES})
+    files = weighting.lm, weighting.old_lm, *map(settings.get, FILES)
     names = [Path(name) for name in files if name is not None]
     numbers = [value for value in settings.values() if not isinstance(value, str)]
     if len(names) + np.isfinite(numbers).sum() != len(settings) or digests.keys() - settings.keys():

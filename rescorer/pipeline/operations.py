@@ -70,6 +70,10 @@ class Operation:
     is_slow: ClassVar[bool] = False
 
     @property
+    def needs_one_process(self) -> bool:
+        return False
+
+    @property
     def makes_lattices(self) -> bool:
         return self.endings == Operation.endings
 

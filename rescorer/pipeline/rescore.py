@@ -20,6 +20,7 @@ from rescorer.features.channels import candidates
 from rescorer.features.recording import Recording
 from rescorer.formats import vosk
 from rescorer.formats.audio import Audio, read_channels
+from rescorer.formats.boosts import read_boosts
 from rescorer.formats.ctm import Segment
 from rescorer.formats.dictionary import ENGLISH, english_dictionary, read_dictionary
 from rescorer.formats.files import PathLike
@@ -32,20 +33,25 @@ from rescorer.lattice.columns import before_rescoring
 from rescorer.lattice.graph import Lattice, rounded
 from rescorer.lattice.paths import best_path, path_words
 from rescorer.pipeline.encoders import settled_encoder, streams_of
+from rescorer.pipeline.language import language_sources
 from rescorer.pipeline.lattices import process_lattices
 from rescorer.pipeline.model import load_model
 from rescorer.pipeline.operations import Operation, Outcome, Wanted
-from rescorer.pipeline.overrides import in_force, remembered_words
+from rescorer.pipeline.overrides import Files, files_in_force, in_force
 from rescorer.pipeline.weighting import Weighting
+from rescorer.rescoring.boost_scores import BoostScores
 from rescorer.rescoring.duration import excerpt, in_step
 from rescorer.rescoring.model import Model, TunedWith
 from rescorer.rescoring.second_pass import Rescored, SecondPass
+lazy from rescorer.formats.lm.neural import has_gpu
 
 RESCORED, CHANGED, MISFITS, UNKNOWN_WORDS = "rescored", "changed", "misfits", "unknown words"
 """Keys of the summary's counts: lattices; those with other words than before; those whose audio
 does not match their words; and words that had no pronunciation, once for each lattice."""
 UNKNOWN_WORD = "unknown word: "
 """Followed by such a word, the key of the number of lattices that have it."""
+BOOSTED, NOT_BOOSTED = "boosted: ", "in no lattice: "
+"""Followed by an entry of the boosts: the key of the lattices that have it, or that none does."""
 
 
 MISFIT = "does not match the words of its lattice; give the very audio that was decoded"
@@ -68,6 +74,7 @@ class Rescorer:
         encoder: a folder that holds the model's encoder; "none" is the packaged cepstral model.
         weighting: overrides for each lattice's first pass, beyond those that the model remembers.
         words: Kaldi's `words.txt`, for lattices that are given as an archive.
+        neural_lm, boost: as `--neural-lm` and `--boost`.
     """
 
     def __init__(
@@ -77,13 +84,17 @@ class Rescorer:
         encoder: PathLike | None = None,
         weighting: Weighting | None = None,
         words: PathLike | None = None,
+        *,
+        neural_lm: PathLike | None = None,
+        boost: PathLike | None = None,
     ) -> None:
         self.model = load_model(model, encoder)
         self.weighting = in_force(self.model.tuned_with, weighting)
-        words = words or remembered_words(self.model.tuned_with)
-        self._conventions = Conventions(words, require_lm=self.weighting.lm is None)
+        files = files_in_force(self.model.tuned_with, Files(words, neural_lm, boost))
+        self._conventions = Conventions(files.words, require_lm=self.weighting.lm is None)
         self._streams = streams_of(self.model, encoder)
-        self.second_pass = SecondPass(self.model, _lexicon(self.model, dictionary))
+        lexicon = _lexicon(self.model, dictionary)
+        self.second_pass = SecondPass(self.model, lexicon, language_sources(self.model, files))
 
     @repeatable()
     def rescore(
@@ -163,6 +174,8 @@ def rescore_files(
     dictionary: PathLike | None = None,
     encoder: PathLike | None = None,
     weighting: Weighting | None = None,
+    neural_lm: PathLike | None = None,
+    boost: PathLike | None = None,
     one_best: PathLike | None = None,
     mbr: bool = False,
     raw_rate: int | None = None,
@@ -174,26 +187,31 @@ def rescore_files(
     """
     if out is None and one_best is None:
         raise RescoreError("there is nowhere to write; give --out, --one-best or both")
-    if model is not None:
-        tuned_with = load_model(model).tuned_with
-        weighting, words = in_force(tuned_with, weighting), words or remembered_words(tuned_with)
+    tuned_with = TunedWith() if model is None else load_model(model).tuned_with
+    files = files_in_force(tuned_with, Files(words, neural_lm, boost))
     operation = _Rescore(
         Path(model) if isinstance(model, str | os.PathLike) else model,
         settled_encoder(model, encoder),
         None if dictionary is None else Path(dictionary),
         AudioSource(audio and Path(audio), None, raw_rate),
         mbr,
+        files,
     )
-    return process_lattices(
+    summary = process_lattices(
         operation,
         lattice,
         script,
-        words=words,
-        weighting=weighting,
+        words=files.words,
+        weighting=in_force(tuned_with, weighting),
         out=out,
         one_best=one_best,
         batch=batch,
     )
+    listed = BoostScores(read_boosts(files.boost)).entries if files.boost else []
+    if absent := [entry for entry in listed if BOOSTED + entry not in summary.counts]:
+        counts = {**summary.counts, **{NOT_BOOSTED + entry: 1 for entry in absent}}
+        return replace(summary, counts=counts)
+    return summary
 
 
 @dataclass(frozen=True)
@@ -203,11 +221,13 @@ class _Rescore(Operation):
     dictionary: Path | None
     audio: AudioSource
     mbr: bool
+    files: Files
     is_slow = True
 
     @property
     def inputs(self) -> tuple[PathLike, ...]:
-        return tuple(path for path in (self.model, self.dictionary) if isinstance(path, Path))
+        paths = self.model, self.dictionary, self.files.boost
+        return tuple(path for path in paths if isinstance(path, str | os.PathLike))
 
     def utterances(self, files: dict[str, Path]) -> list[Utterance]:
         return self.audio.pair(files)
@@ -225,7 +245,13 @@ class _Rescore(Operation):
     def _rescorer(self) -> Rescorer:
         """The job applies the weighting, so the model is not to."""
         model = replace(load_model(self.model, self.encoder), tuned_with=TunedWith())
-        return Rescorer(model, self.dictionary, self.encoder)
+        neural_lm, boost = self.files.neural_lm, self.files.boost
+        return Rescorer(model, self.dictionary, self.encoder, neural_lm=neural_lm, boost=boost)
+
+    @property
+    def needs_one_process(self) -> bool:
+        """A GPU is not shared among forks, and gains from the batches of many threads."""
+        return self.files.neural_lm is not None and has_gpu()
 
     def prepare(self) -> None:
         self._rescorer  # noqa: B018
@@ -248,6 +274,9 @@ class _Rescore(Operation):
             MISFITS: int(not rescored.fits),
             UNKNOWN_WORDS: len(rescored.unknown_words),
         } | {UNKNOWN_WORD + word: 1 for word in rescored.unknown_words}
+        for source in self._rescorer.second_pass.language:
+            if isinstance(source, BoostScores):
+                counts |= {BOOSTED + entry: 1 for entry in source.found(lattice)}
         error = None if rescored.fits else str(RescoreError(MISFIT, audio.path))
         return Outcome(rescored.lattice if wanted.product else None, after, counts, error)
 

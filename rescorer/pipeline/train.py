@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rescorer.core.errors import RescoreError
 from rescorer.core.threads import repeatable
@@ -23,6 +23,7 @@ from rescorer.lattice.columns import before_rescoring
 from rescorer.lattice.paths import best_path, path_words
 from rescorer.pipeline.encoders import chosen_encoder, open_encoder
 from rescorer.pipeline.model import PACKAGED, load_model
+from rescorer.pipeline.ngrams import learn_ngram
 from rescorer.rescoring.model import Model
 from rescorer.scorers.registry import DEFAULT, FOR_NOISE, MONOPHONES, scorer_class
 from rescorer.training.corpus import load_corpus
@@ -60,6 +61,7 @@ def train(
     words: PathLike | None = None,
     pairs: PathLike | None = None,
     noise: PathLike | None = None,
+    text: PathLike | None = None,
     scorers: Sequence[str] | None = None,
     encoder: PathLike | None = None,
     adapt: bool = True,
@@ -72,11 +74,13 @@ def train(
 
     Confusable pairs come from the file `pairs`, else from the errors of `lattices`, else from the
     phone models' own. `noise` is "white", "pink" or recordings. `announce` is given each stage.
+    The model keeps an n-gram model of `text`.
     With `adapt`, training starts from the packaged model where its encoder and phones fit.
     """
     names = scorers if scorers is not None else (*DEFAULT, *FOR_NOISE) if noise else DEFAULT
     for name in names:
         scorer_class(name)  # An unknown one is refused before any work.
+    ngram = None if text is None else learn_ngram(text)
     found = AudioSource(audio, script, raw_rate).find(aliases=True)
     look_up = open_dictionary(dictionary)
     references = read_references(reference, found, look_up)
@@ -108,7 +112,7 @@ def train(
     corpus, model, is_adapted = train_model(corpus, recipe, announce)
     no_audio = dict.fromkeys(references.keys() - found.keys() if script is None else (), "no audio")
     return Training(
-        model,
+        replace(model, ngram=ngram),
         utterances=len(corpus.speech),
         seconds=float(to_seconds(sum(len(each.recording) for each in corpus.speech))),
         speakers=n_speakers if n_speakers > 1 else 0,

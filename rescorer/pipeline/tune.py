@@ -18,7 +18,8 @@ from rescorer.formats.utterances import AudioSource, Utterance
 from rescorer.lattice.columns import before_rescoring
 from rescorer.lattice.graph import Lattice
 from rescorer.pipeline.model import load_model
-from rescorer.pipeline.overrides import remembered
+from rescorer.pipeline.ngrams import learn_ngram
+from rescorer.pipeline.overrides import Files, remembered
 from rescorer.pipeline.rescore import MISFIT, Rescorer
 from rescorer.pipeline.weighting import Weighting
 from rescorer.rescoring.model import Model, TunedWith
@@ -39,6 +40,9 @@ def tune(
     dictionary: PathLike | None = None,
     encoder: PathLike | None = None,
     weighting: Weighting | None = None,
+    text: PathLike | None = None,
+    neural_lm: PathLike | None = None,
+    boost: PathLike | None = None,
     equivalents: Iterable[tuple[str, str]] = (),
     scorers: Sequence[str] | None = None,
     speakers: PathLike | None = None,
@@ -48,10 +52,13 @@ def tune(
     """Find the weights of least expected word error, as `rescore tune` does.
 
     `scorers` names exactly those to use. By default, those that gain enough for their cost. The
-    new model remembers `weighting` and `words`, and nothing of an earlier tuning.
+    new model keeps an n-gram model of `text`. It remembers `weighting`, `words`, `neural_lm` and
+    `boost`, and nothing of an earlier tuning.
     """
     model = load_model(model, encoder)
-    rescorer = Rescorer(replace(model, tuned_with=TunedWith()), dictionary, encoder)
+    ngram, weights = learn_ngram(text) if text else model.ngram, model.weights.with_language(())
+    model = replace(model, weights=weights, tuned_with=TunedWith(), ngram=ngram)
+    rescorer = Rescorer(model, dictionary, encoder, neural_lm=neural_lm, boost=boost)
     trained = rescorer.model.scorers
     if absent := [name for name in scorers or () if name not in trained]:
         raise RescoreError(f"the model has no {absent[0]} scorer; choose from {', '.join(trained)}")
@@ -98,7 +105,7 @@ def tune(
     tuning = tune_weights(
         rescorer.second_pass, development, found_speakers, names, scorers is None, announce
     )
-    tuned = replace(tuning.model, tuned_with=remembered(weighting, words))
+    tuned = replace(tuning.model, tuned_with=remembered(weighting, Files(words, neural_lm, boost)))
     return replace(tuning, model=tuned, skipped=dict(sorted(skipped.items())))
 
 

@@ -106,9 +106,9 @@ def remarks(comparison: Comparison) -> list[str]:
     return lines
 
 
-def some(names: Sequence[str]) -> str:
+def some(names: Sequence[str], most: int = _NAMED) -> str:
     """Count names, and give the first few."""
-    return f"{len(names):,} ({', '.join(names[:_NAMED])}{', ...' * (len(names) > _NAMED)})"
+    return f"{len(names):,} ({', '.join(names[:most])}{', ...' * (len(names) > most)})"
 
 
 def _rate(score: Score) -> str:

@@ -22,7 +22,8 @@ class TunedWith:
     """The overrides of the first pass under which a model's weights were tuned.
 
     Attributes:
-        settings: the fields of the `Weighting` that were given, and `words`. Paths are absolute.
+        settings: the fields of the `Weighting` that were given, and `words`, `neural_lm`
+            and `boost`. Paths are absolute.
         digests: the SHA-256 of the file that a setting names.
     """
 
@@ -40,6 +41,7 @@ class Model:
         pairs: the confusable phones that the scorers were trained for.
         noisy: twins of some scorers, trained with noise, that stand in for them below `NOISY_DB`.
         encoder: None if the scorers see cepstra alone.
+        ngram: the ARPA text of the task's own language model, if there is one.
     """
 
     front_end: FrontEnd
@@ -50,6 +52,7 @@ class Model:
     noisy: Mapping[str, Scorer] = frozendict()
     encoder: EncoderFrontEnd | None = None
     tuned_with: TunedWith = TunedWith()
+    ngram: str | None = None
 
     @property
     def features(self) -> str:

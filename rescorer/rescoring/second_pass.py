@@ -16,10 +16,11 @@ from rescorer.lattice.consensus import confidences, consensus
 from rescorer.lattice.graph import DECIMALS, Lattice
 from rescorer.lattice.paths import best_path, path_words
 from rescorer.rescoring.first_pass_scores import LM, FirstPassScores, score_unit
+from rescorer.rescoring.language import LANGUAGE_COLUMNS, LanguageSource
 from rescorer.rescoring.model import Model
 from rescorer.rescoring.phone_scores import PhoneScores
 from rescorer.rescoring.source import Prior, Scored, ScoreSource
-from rescorer.rescoring.weights import BASELINE_WEIGHTS
+from rescorer.rescoring.weights import BASELINE_WEIGHTS, ColumnWeights
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +47,26 @@ class Match(NamedTuple):
 class SecondPass:
     """A model's sources of scores, and their weighted sum."""
 
-    def __init__(self, model: Model, lexicon: Lexicon) -> None:
-        self.model, self.lexicon = model, lexicon
+    def __init__(
+        self, model: Model, lexicon: Lexicon, language: Sequence[LanguageSource] = ()
+    ) -> None:
+        self.model, self.lexicon, self.language = model, lexicon, language
         self.sources: Sequence[ScoreSource] = (FirstPassScores(), PhoneScores(model, lexicon))
+        self.weights = model.weights.with_language(language)
 
     def priors(self, names: Sequence[str]) -> dict[str, Prior]:
-        """The columns that `score` adds with these scorers."""
-        return {k: prior for source in self.sources for k, prior in source.priors(names).items()}
+        """The columns that `score` and `with_language` add, with these scorers and sources."""
+        priors = {k: prior for source in self.sources for k, prior in source.priors(names).items()}
+        return priors | {each.name: each.prior for each in self.language if each.name in names}
+
+    def with_language(self, lattice: Lattice, weights: ColumnWeights) -> Lattice:
+        """Add to a scored lattice the columns of the language sources that have a weight."""
+        for source in self.language:
+            if weights.values.get(source.name):
+                lattice = source.score(
+                    lattice, weights.combine(columns_of(lattice)) / weights.values[LM]
+                )
+        return lattice
 
     def score(self, lattice: Lattice, recording: Recording, names: Sequence[str]) -> Scored:
         """Add every column that weights combine: the first pass's, and those of these scorers."""
@@ -81,15 +95,16 @@ class SecondPass:
 
     def rescore(self, lattice: Lattice, channels: Sequence[Recording]) -> Rescored:
         """Give a first-pass lattice its new scores."""
-        weights, times = self.model.weights, lattice.times
+        weights, times = self.weights, lattice.times
         (lattice, unknown, _), recording, matches = self.match(lattice, channels, weights.scorers)
         if not (matches and recording.loud.any()):
             weights = BASELINE_WEIGHTS
             lattice = replace(lattice, times=times) if times.any() else lattice
         elif weights.by_noise:
             weights = weights.at(recording.noise.snr_db)
+        lattice = self.with_language(lattice, weights)
         columns, unit = columns_of(lattice), score_unit(lattice) / weights.values[LM]
-        kept = {name: columns[name] for name in weights.scorers}
+        kept = {n: columns[n] for n in (*weights.scorers, *LANGUAGE_COLUMNS) if n in columns}
         lattice = with_new_scores(lattice, unit * weights.combine(columns), kept)
         posterior = round(unit * weights.temperature, DECIMALS) or None
         lattice = replace(lattice, scales=replace(lattice.scales, posterior=posterior))

@@ -1,12 +1,13 @@
 """How an arc's scores combine into one log probability."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rescorer.core.arrays import Floats
-from rescorer.rescoring.first_pass_scores import BASELINE
+from rescorer.rescoring.first_pass_scores import BASELINE, LM
+from rescorer.rescoring.language import LANGUAGE_COLUMNS, LanguageSource
 from rescorer.rescoring.source import Prior
 from rescorer.scorers.arcs import PHONES
 
@@ -33,8 +34,17 @@ class ColumnWeights:
 
     @property
     def scorers(self) -> list[str]:
-        """The columns that are neither the first pass's nor counts."""
-        return [name for name in self.values if name not in (*BASELINE, PHONES)]
+        """The columns of phone scorers."""
+        return [name for name in self.values if name not in (*BASELINE, PHONES, *LANGUAGE_COLUMNS)]
+
+    def with_language(self, sources: Sequence[LanguageSource]) -> ColumnWeights:
+        """The weights for just these sources. One that was not tuned gets its defaults."""
+        absent = set(LANGUAGE_COLUMNS) - {source.name for source in sources}
+        values = {name: weight for name, weight in self.values.items() if name not in absent}
+        for source in sources:
+            for name, share in source.defaults.items() if source.name not in values else ():
+                values[name] = values.get(name, 0) + share * self.values[LM]
+        return replace(self, values=values)
 
     def at(self, snr_db: float) -> ColumnWeights:
         """The fixed weights for a recording of this signal-to-noise ratio."""
@@ -43,8 +53,8 @@ class ColumnWeights:
         return replace(self, values=values, by_noise={})
 
     def combine(self, columns: Mapping[str, Floats]) -> Floats:
-        """(arcs,) the weighted sum."""
-        return np.sum([weight * columns[name] for name, weight in self.values.items()], axis=0)
+        """(arcs,) the weighted sum of those columns that are there."""
+        return np.sum([w * columns[n] for n, w in self.values.items() if n in columns], axis=0)
 
     def calibrate(self, posteriors: Floats) -> Floats:
         """Turn words' posteriors into their chances of being right."""

@@ -37,6 +37,10 @@ class Development:
     def __getitem__(self, chosen: Bools) -> Development:
         return replace(self, trials=list(compress(self.trials, chosen)))
 
+    @property
+    def unpruned(self) -> Development:
+        return replace(self, trials=[trial.unpruned or trial for trial in self.trials])
+
     def fit(self, priors: Mapping[str, Prior]) -> tuple[ColumnWeights, float]:
         """The weights near their priors with the fewest expected errors, and that penalised number.
 

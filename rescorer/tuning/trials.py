@@ -16,19 +16,23 @@ from rescorer.lattice.columns import columns_of
 from rescorer.lattice.graph import NULL, Lattice
 from rescorer.lattice.paths import best_path, path_words
 from rescorer.rescoring.second_pass import SecondPass
-from rescorer.rescoring.weights import ColumnWeights
+from rescorer.rescoring.weights import ColumnWeights, untuned
 from rescorer.tuning.risk import arc_errors
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A development utterance: its lattice, columns of scores, and (arcs,) word errors."""
+    """A development utterance: its lattice, columns of scores, and (arcs,) word errors.
+
+    Language sources may have pruned the lattice. `unpruned` is then the trial without them.
+    """
 
     lattice: Lattice
     columns: Mapping[str, Floats]
     errors: Floats
     reference: Sequence[str]
     snr_db: float
+    unpruned: Trial | None = None
 
     @classmethod
     def of(
@@ -52,9 +56,19 @@ class Trial:
         ]
         pins = _middles(second_pass, lattice, recording, [reference[place] for place in places])
         right = np.array([codes[printed[place]] for place in places], np.int64)
-        words = np.array([codes[word or NULL] for word in lattice.printed], np.int64)[lattice.word]
-        errors = arc_errors(lattice, words, pins[right != GAP], right[right != GAP])
-        return cls(lattice, columns_of(lattice), errors, printed, recording.noise.snr_db)
+        snr_db = recording.noise.snr_db
+
+        def trial(lattice: Lattice, unpruned: Trial | None = None) -> Trial:
+            words = np.array([codes[word or NULL] for word in lattice.printed])[lattice.word]
+            errors = arc_errors(lattice, words, pins[right != GAP], right[right != GAP])
+            return cls(lattice, columns_of(lattice), errors, printed, snr_db, unpruned)
+
+        if not second_pass.language:
+            return trial(lattice)
+        weights = untuned(second_pass.priors([*columns_of(lattice)])).with_language(
+            second_pass.language
+        )
+        return trial(second_pass.with_language(lattice, weights), trial(lattice))
 
     def scores(self, weights: ColumnWeights) -> Floats:
         return weights.at(self.snr_db).combine(self.columns)

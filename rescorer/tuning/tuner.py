@@ -9,6 +9,7 @@ from rescorer.core.threads import map_threads
 from rescorer.evaluation.significance import Difference, paired_bootstrap
 from rescorer.formats.speakers import Speakers
 from rescorer.rescoring.first_pass_scores import ACOUSTIC, BASELINE
+from rescorer.rescoring.language import BOOST
 from rescorer.rescoring.model import Model
 from rescorer.rescoring.second_pass import SecondPass
 from rescorer.rescoring.source import Prior
@@ -62,18 +63,24 @@ def tune_weights(
     folds = (groups if groups.any() else np.arange(len(groups))) % _FOLDS
     announce("weights")
 
+    language = [source.name for source in second_pass.language]
+    scorers = [*scorers, *language]
+
     def choose(part: Development) -> Mapping[str, Prior]:
-        droppable = may_drop and part.trials
-        return second_pass.priors(
-            _worth_their_cost(second_pass, part, scorers) if droppable else scorers
-        )
+        droppable = (scorers if may_drop else language) if part.trials else ()
+        return second_pass.priors(_worth_their_cost(second_pass, part, scorers, droppable))
 
     priors, words = choose(development), development.lengths
-    before, after = development.errors(BASELINE_WEIGHTS), development.held_out_errors(choose, folds)
+    before, after = (
+        development.unpruned.errors(BASELINE_WEIGHTS),
+        development.held_out_errors(choose, folds),
+    )
     difference = paired_bootstrap(after, before, words)
     sure = min(difference.probability_better, 1 - 0.5 ** np.count_nonzero(after < before))
     trust = float(np.interp(sure, (0.5, _SIGNIFICANT), (0, 1)))
     weights = _toward_first_pass(development.fit(priors)[0], trust)
+    unused = {name: 0.0 for name in language if name not in (*weights.values, BOOST)}
+    weights = replace(weights, values={**weights.values, **unused})  # Or they would get defaults.
     announce("confidences")
     weights, entropy = development.calibrated(weights)
     return Tuning(
@@ -82,14 +89,17 @@ def tune_weights(
         errors=(int(before.sum()), int(after.sum())),
         difference=difference,
         trust=trust,
-        cross_entropy=(development.cross_entropy(BASELINE_WEIGHTS), entropy),
+        cross_entropy=(development.unpruned.cross_entropy(BASELINE_WEIGHTS), entropy),
         by_speaker=speakers.origin != "utterances" and bool(groups.any()),
         dropped=tuple(name for name in scorers if name not in priors),
     )
 
 
 def _worth_their_cost(
-    second_pass: SecondPass, development: Development, names: Sequence[str]
+    second_pass: SecondPass,
+    development: Development,
+    names: Sequence[str],
+    droppable: Sequence[str],
 ) -> Sequence[str]:
     """Drop scorers one at a time, each time the one that does least for what it costs."""
 
@@ -97,7 +107,9 @@ def _worth_their_cost(
         return development.fit(second_pass.priors(chosen))[1]
 
     priors = second_pass.priors(names)
-    while optional := [name for name in names if priors[name].cost is not None]:
+    while optional := [
+        name for name in names if name in droppable and priors[name].cost is not None
+    ]:
         fewer = [[other for other in names if other != name] for name in optional]
         whole, *risks = map_threads(risk, [names, *fewer])
         costs = np.array([priors[name].cost for name in optional])

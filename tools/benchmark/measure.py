@@ -16,6 +16,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
+NEURAL_LM = "HuggingFaceTB/SmolLM2-135M"
 RESCORE = (sys.executable, "-m", "rescorer")
 HEADING = (
     "| Job | Time, s | CPU, s | Peak, MB | Peer | Time, s | CPU, s | Peak, MB "

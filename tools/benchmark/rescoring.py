@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,11 +15,12 @@ from rescorer import Lattice, Rescorer, read_lattice, write_lattice
 from rescorer.formats.audio import read_audio
 from rescorer.formats.files import read_bytes
 from rescorer.formats.lattice_files import find_lattices
+from rescorer.formats.lm.reader import read_lm
 from rescorer.formats.transcripts import read_transcripts, write_transcripts
 from rescorer.formats.utterances import AudioSource
 from rescorer.pipeline.encoders import DEFAULT, NONE
 from rescorer.tuning.risk import end_to_end
-from tools.benchmark.measure import RESCORE, SHARED, Measurement, Row, call, run
+from tools.benchmark.measure import NEURAL_LM, RESCORE, SHARED, Measurement, Row, call, run
 
 _AN4, _LIBRI = SHARED / "corpora/an4", SHARED / "corpora/librispeech"
 _AN4_LATTICES, _LIBRI_LATTICES = (SHARED / f"benchmarks/{n}-sphinx" for n in ("an4", "libri"))
@@ -66,6 +68,12 @@ def rescore_libri(work: Path) -> Iterator[Row]:
     for label, encoder in _ENCODERS.items():
         ours = run(*RESCORE, *inputs, *outputs, "--encoder", encoder, repeats=2)
         yield _share(f"rescore, `libri-sphinx`{label}", ours, first_pass)
+    (boosts := work / "boosts").write_text("\n".join(read_lm("en-us").words[::7][:10_000]))
+    ours = run(*RESCORE, *inputs, *outputs, "--boost", boosts)
+    yield _share("rescore, `libri-sphinx`, 10,000 boosts", ours, first_pass)
+    if find_spec("transformers"):
+        ours = run(*RESCORE, *inputs, *outputs, "--neural-lm", NEURAL_LM)
+        yield _share("rescore, `libri-sphinx`, `--neural-lm`", ours, first_pass)
 
 
 def start(work: Path) -> Iterator[Row]:

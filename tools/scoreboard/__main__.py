@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from tools.benchmark.measure import SHARED
-from tools.scoreboard import decisions, generality, inputs, systems
+from tools.scoreboard import decisions, generality, inputs, language, systems
 
 TABLES = {
     "main": systems.main_table,
@@ -13,6 +13,7 @@ TABLES = {
     "scorers": systems.scorer_table,
     "decisions": decisions.decision_table,
     "formats": inputs.format_table,
+    "language": language.language_table,
     "curve": generality.curve_table,
     "conditions": generality.condition_table,
 }

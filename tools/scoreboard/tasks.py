@@ -50,6 +50,10 @@ class Task:
     lm: str | None = None
     encoder: str = DEFAULT
     layout: str = "{}"
+    homophones: tuple[tuple[str, str], ...] = (("O", "OH"),)
+    text: Path | None = None
+    neural_lm: str | None = None
+    boost: Path | None = None
 
     @property
     def cepstral(self) -> Task:
@@ -58,7 +62,7 @@ class Task:
 
     @property
     def rules(self) -> Rules:
-        return Rules((("O", "OH"),) if self.corpus == AN4 else (), SCLITE)
+        return Rules(self.homophones if self.corpus == AN4 else (), SCLITE)
 
     def tuned(self, work: Path, scorers: Sequence[str] | None = None) -> Path:
         """A model tuned on the development lattices."""
@@ -72,6 +76,8 @@ class Task:
                 audio=self.audio,
                 encoder=self.encoder,
                 weighting=Weighting(self.lm),
+                text=self.text,
+                neural_lm=self.neural_lm,
                 equivalents=self.rules.equivalences,
                 scorers=scorers,
             )
@@ -91,6 +97,8 @@ class Task:
             model=model,
             encoder=self.encoder,
             weighting=weighting,
+            neural_lm=self.neural_lm,
+            boost=self.boost,
             one_best=best,
             mbr=mbr,
         )

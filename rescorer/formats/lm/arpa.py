@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from rescorer.formats.scanning import (
     terminated,
     word_table,
 )
-from rescorer.lattice.ngram import MAX_ORDER, NGramModel
+from rescorer.lattice.ngram import MAX_ORDER, NGramModel, Table
 
 MAX_NGRAMS = 200_000_000
 
@@ -46,6 +47,20 @@ def parse(data: bytes) -> NGramModel:
     return NGramModel.from_tables(standard_words(spellings), tables)
 
 
+def format_arpa(words: Sequence[str], tables: Sequence[Table]) -> str:
+    """Return the text of the model that `NGramModel.from_tables` would build."""
+    lines = ["\\data\\", *(f"ngram {n}={len(table[0])}" for n, table in enumerate(tables, 1))]
+    spelled = np.array(words, object)
+    for n, (grams, logp, backoff) in enumerate(tables, 1):
+        texts = map(" ".join, spelled[grams].tolist())
+        rows = zip(
+            texts, *((each / math.log(10)).tolist() for each in (logp, backoff)), strict=True
+        )
+        lines += ["", f"\\{n}-grams:"]
+        lines += (f"{p:.7g}\t{text}\t{b:.7g}" if b else f"{p:.7g}\t{text}" for text, p, b in rows)
+    return "\n".join([*lines, "", "\\end\\", ""])
+
+
 def standard_text(data: bytes) -> str:
     """Return a model's text with plain line ends, and its words spelled as `parse` gives them."""
     spellings, text = _tables(data)[0], decode(terminated(data)[0]).replace("\r", "")
@@ -55,13 +70,13 @@ def standard_text(data: bytes) -> str:
     return text
 
 
-def _tables(data: bytes) -> tuple[list[str], list[tuple[Ints, Floats, Floats]]]:
+def _tables(data: bytes) -> tuple[list[str], list[Table]]:
     """Return the words as they are spelled, and what `NGramModel.from_tables` takes."""
     data = terminated(data)[0]
     counts, at = _counts(data)
     text = np.frombuffer(data, np.uint8)
     (spans, slots), tally = word_table(counts[0]), np.zeros(1, np.int64)
-    tables: list[tuple[Ints, Floats, Floats]] = []
+    tables: list[Table] = []
     for n, count in enumerate(counts, 1):
         grams, values = np.zeros((count, n), np.int32), np.zeros((2, count), np.float32)
         section = _SECTION.match(data, at)
