@@ -77,8 +77,9 @@ def test_commands(page, workspace, cli):
         shutil.copytree(ROOT / "lattices", "lattices", dirs_exist_ok=True)
     if page.name == "decoding.md":
         keep_one_recording()
-    if page.name == "scoring.md":
-        cli("--lattice", "dev", "--audio", "wav", "--model", "task.model", "-i", "rescored.ctm")
+    if page.name in ("scoring.md", "confusions.md"):
+        outputs = "--out", "rescored", "-i", "rescored.ctm"
+        cli("--lattice", "dev", "--audio", "wav", "--model", "task.model", *outputs)
         cli("lattice", "best", "--lattice", "dev", "-i", "first-pass.trn")
         shutil.copy("dev.trn", "test.trn")
     for line in commands(page):

@@ -26,12 +26,16 @@ lazy from rescorer.pipeline.confusions import report_confusions
 )
 @options.count("--max-pairs", default=100, help="The most pairs that --pairs gets.")
 @options.audio(help="Audio files, a list or a Kaldi data folder: adds clips to the HTML page.")
+@options.number(
+    "--audio-minutes", default=8.0, show_default=True, help="How much audio the page may hold."
+)
+@options.lattice("The hypotheses' lattices: tells for each error whether the right word is there.")
 @options.speakers()
 def command(phones: bool, outputs: tuple[Path, ...], **settings: Any) -> None:
     """Report which phones and words get confused.
 
-    The HTML page is one file, with a heat map, ranked pairs, errors by context and speaker, and
-    examples with audio clips. With --baseline it shows before against after.
+    The HTML page is one file, with a heat map and tables in which every number leads to its
+    utterances and their audio. With --baseline it shows before against after.
 
     \b
     Example:

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
+from typing import Literal
 
 import numpy as np
 
-from rescorer.core.arrays import Ints
+from rescorer.core.arrays import Floats, Ints
 from rescorer.core.words import Word
 from rescorer.evaluation.alignment import (
     DEFAULT_RULES,
@@ -90,24 +92,22 @@ class Score:
         missing = set(self.missing)
         return tuple(self.names[k] for k in silent if self.names[k] not in missing)
 
-    def counted_words(self, place: int) -> list[Word]:
-        """Return those words of a hypothesis that have a column in the alignment."""
-        return [word for word in self.hypotheses[place] if self._codes[word.text] != GAP]
-
-    @cached_property
-    def _codes(self) -> Vocabulary:
-        return Vocabulary(self.rules)
+    def of_words(self, field: Literal["start", "end", "confidence"]) -> Floats:
+        """(columns,) a field of the hypothesis's word, or NaN where that or the word is missing."""
+        values, read = np.full(len(self.alignment.hypothesis), np.nan), attrgetter(field)
+        if any(read(words[0]) is not None for words in self.hypotheses if words):
+            codes = Vocabulary(self.rules)
+            found = [read(w) for words in self.hypotheses for w in words if codes[w.text] != GAP]
+            values[self.alignment.hypothesis != GAP] = np.array(found, float)
+        return values
 
     @cached_property
     def confidence_nce(self) -> float | None:
         """The normalised cross entropy of the confidences, where every word has one."""
-        if all(words[0].confidence is None for words in self.hypotheses if words):
+        recognised = self.alignment.hypothesis != GAP
+        if np.isnan(confidences := self.of_words("confidence")[recognised]).any():
             return None
-        counted = map(self.counted_words, range(len(self.names)))
-        confidences = np.array([word.confidence for words in counted for word in words], float)
-        correct = self.alignment.edits[self.alignment.hypothesis != GAP] == HIT
-        unknown = np.isnan(confidences).any()
-        return None if unknown else normalised_cross_entropy(confidences, correct)
+        return normalised_cross_entropy(confidences, self.alignment.edits[recognised] == HIT)
 
     def against(self, baseline: Score) -> Difference:
         """Compare error rates with another system's on the same utterances."""
@@ -128,10 +128,10 @@ def score(
     Counts(hits=1, substitutions=0, deletions=1, insertions=0)
     """
     recognised = [hypotheses.get(name, ()) for name in references]
-    said = [[word.text for word in words] for words in references.values()]
-    heard = [[word.text for word in words] for words in recognised]
-    rules = rules.settled(said, heard)
-    alignment = align(said, heard, rules)
+    spoken = [[word.text for word in words] for words in references.values()]
+    decoded = [[word.text for word in words] for words in recognised]
+    rules = rules.settled(spoken, decoded)
+    alignment = align(spoken, decoded, rules)
     for pair, (_, places) in alignment.wordings.items():
         recognised[pair] = [recognised[pair][place] for place in places]
     missing = tuple(name for name in references if name not in hypotheses)

@@ -28,15 +28,36 @@ def with_columns(lattice: Lattice, columns: Mapping[str, Floats]) -> Lattice:
 
 def without_columns(lattice: Lattice) -> Lattice:
     scores = {name: v for name, v in lattice.scores.items() if not name.startswith(_PREFIX)}
-    return replace(lattice, scores=scores)
+    return replace(lattice, scores=scores, column_weights=frozendict())
 
 
-def with_new_scores(lattice: Lattice, scores: Floats, columns: Mapping[str, Floats]) -> Lattice:
+def with_new_scores(
+    lattice: Lattice,
+    scores: Floats,
+    columns: Mapping[str, Floats],
+    weights: Mapping[str, float] = frozendict(),
+) -> Lattice:
     """Change the acoustic scores so that the arcs have `scores` in all. A column keeps the old."""
     old = lattice.scores["acoustic"]
     new = old + (scores - lattice.arc_scores()) / lattice.scales.acoustic
-    lattice = replace(without_columns(lattice), is_rescored=True).with_scores(acoustic=new)
-    return with_columns(lattice, {OLD_ACOUSTIC: old, **columns})
+    lattice = replace(without_columns(lattice), is_rescored=True, column_weights=weights)
+    return with_columns(lattice.with_scores(acoustic=new), {OLD_ACOUSTIC: old, **columns})
+
+
+def score_terms(lattice: Lattice) -> dict[str, Floats]:
+    """(arcs,) the terms that add up to each arc's score, by their source.
+
+    "penalties" are for words, pauses and phones. Where a rescored lattice does not state its
+    weights, all that rescoring added is one term.
+    """
+    scales, columns, weights = lattice.scales, columns_of(lattice), dict(lattice.column_weights)
+    rest = "rescoring" if lattice.is_rescored and not weights else "penalties"
+    acoustic = weights.pop(OLD_ACOUSTIC, 1) * columns.get(OLD_ACOUSTIC, lattice.scores["acoustic"])
+    terms = {
+        "acoustic": scales.acoustic * acoustic,
+        "lm": lattice.arc_scores(replace(scales, acoustic=0.0, word_penalty=0.0)),
+    } | {n: scales.acoustic * weight * columns[n] for n, weight in weights.items() if n in columns}
+    return terms | {rest: lattice.arc_scores() - sum(terms.values())}
 
 
 def before_rescoring(lattice: Lattice) -> Lattice:

@@ -1,6 +1,6 @@
 """The word lattice: an acyclic graph in arrays, whose every arc has a word, a span and scores."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -71,6 +71,7 @@ class Lattice:
         header, comments: facts from the file that are kept but not used.
         open_ended: the last node is where the last word or pause starts, as in PocketSphinx's.
         is_rescored: "acoustic" is no longer the recognizer's; see `rescorer.lattice.columns`.
+        column_weights: what each of rescoring's columns was multiplied by in the new "acoustic".
         is_excerpt: the recording may go on before and after the lattice, as around N-best lists.
         origin: what the reader of the lattice's format has kept for that format's writer.
     """
@@ -93,6 +94,7 @@ class Lattice:
     transition_ids: Spans | None = None
     is_excerpt: bool = False
     origin: object = None
+    column_weights: Mapping[str, float] = frozendict()
 
     def __post_init__(self) -> None:
         """Give each array the one type that the loops are compiled for."""
@@ -184,6 +186,11 @@ class Lattice:
     def with_scores(self, **scores: Floats) -> Lattice:
         """Add or replace scores by name."""
         return replace(self, scores={**self.scores, **scores})
+
+    def with_outputs(self, output: Callable[[str], str | None]) -> Lattice:
+        """Take what is printed for each word from a dictionary, which gives None if it lacks it."""
+        found = ((word, output(word)) for word in self.vocabulary)
+        return replace(self, outputs={word: text for word, text in found if text is not None})
 
     def rounded(self) -> Lattice:
         """Round times and scores as writing does: reading the file gives exactly these arcs."""

@@ -1,35 +1,32 @@
-"""From files of transcripts to a confusion report, with its clips of audio."""
+"""From files of transcripts to a confusion report."""
 
-import io
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-import soundfile
-
 from rescorer.batch.outputs import claim_outputs
-from rescorer.core.arrays import Seconds
 from rescorer.core.dictionary import DictionarySource
 from rescorer.core.errors import RescoreError
 from rescorer.evaluation.alignment import DEFAULT_RULES, Rules
 from rescorer.evaluation.analysis import Analysis
 from rescorer.evaluation.confusions import DEFAULT_PAIRS
+from rescorer.evaluation.edits import SCLITE
 from rescorer.evaluation.phone_alignment import align_phones
 from rescorer.evaluation.scoring import Comparison
-from rescorer.formats.audio import Audio, audio_info, read_audio
 from rescorer.formats.dictionary import open_dictionary
 from rescorer.formats.files import STANDARD_STREAM, PathLike, output_name, write_file
+from rescorer.formats.lattice_files import LatticeFiles, given_paths
 from rescorer.formats.ledger import one_job
 from rescorer.formats.pairs import write_pairs
 from rescorer.formats.speakers import find_speakers
 from rescorer.formats.utterances import AudioSource, Utterance
 from rescorer.pipeline.score import score_files
 from rescorer.report import exports, summary
-from rescorer.report.examples import Clip
 from rescorer.report.tables import Findings
-lazy from rescorer.report.page import format_page
+lazy from rescorer.pipeline.clips import ClipCutter
+lazy from rescorer.pipeline.diagnoses import diagnose_errors
+lazy from rescorer.report.page.document import format_page
 
 MAX_PHONES = 500
 _PAGE = ".html"
@@ -38,8 +35,7 @@ _EXPORTS: dict[str, Callable[[Findings], str]] = {
     ".csv": exports.format_csv,
     ".json": exports.format_json,
 }
-_AUDIO_BUDGET: Seconds = 480  # About 3 MB of the page.
-_LONGEST_CLIP: Seconds = 30
+AUDIO_MINUTES = 8.0  # About 3 MB of the page.
 
 
 @one_job()
@@ -54,6 +50,9 @@ def report_confusions(
     max_pairs: int = DEFAULT_PAIRS,
     audio: PathLike | None = None,
     raw_rate: int | None = None,
+    audio_minutes: float = AUDIO_MINUTES,
+    lattice: LatticeFiles | None = None,
+    words: PathLike | None = None,
     speakers: PathLike | None = None,
     rules: Rules = DEFAULT_RULES,
     skip_missing: bool = False,
@@ -61,10 +60,10 @@ def report_confusions(
     """Analyse the errors, write each output in the format of its ending, and return the findings.
 
     Without a dictionary, the labels are phones. An output with no ending is a folder, which gets
-    every format. `audio` adds clips to the HTML page.
+    every format. `audio` adds clips to the HTML page. With the hypotheses' `lattice`, each error is
+    looked up there.
     """
     files = [file for output in outputs for file in _report_files(output)]
-    sources = {"Reference": reference, "Hypothesis": hypothesis, "Baseline": baseline}
     claim_outputs([pairs, *(path for path, _ in files)])
     source = None if dictionary is None else open_dictionary(dictionary)
     comparison = score_files(
@@ -82,16 +81,34 @@ def report_confusions(
         findings = _analyse(comparison, source, utterances, speakers)
     except RescoreError as error:
         raise error.within(dictionary or hypothesis) from None
-    cutter = _ClipCutter(found, Path(audio or ""))
+    if lattice:
+        diagnoses, remarks = diagnose_errors(comparison.system, lattice, words, source)
+        findings = replace(findings, diagnoses=diagnoses, remarks=(*findings.remarks, *remarks))
+    given = {"--ref": reference, "--hyp": hypothesis, "--baseline": baseline, "--dict": dictionary}
+    given |= {"--lattice": " ".join(map(str, given_paths(lattice))), "--words": words}
+    given |= {"--audio": audio, "--speakers": speakers}
+    options = [(name, os.fspath(value)) for name, value in given.items() if value]
+    options += _scoring_options(rules, dictionary is None, skip_missing)
+    names, cutter = comparison.system.names, None
+    if audio is not None:
+        cutter = ClipCutter(names, found, Path(audio), 60 * audio_minutes)
     for path, ending in files:
         if ending == _PAGE:
-            names = {role: os.fspath(source) for role, source in sources.items() if source}
-            write_file(path, format_page(findings, names, cutter.cut if found else None))
+            write_file(path, format_page(findings, options, cutter.cut if cutter else None))
         else:
             write_file(path, _EXPORTS[ending](findings))
     if pairs is not None:
         write_pairs(pairs, findings.system.confusions.pairs(max_pairs))
-    return replace(findings, remarks=(*findings.remarks, *cutter.remarks()))
+    return replace(findings, remarks=(*findings.remarks, *(cutter.remarks() if cutter else ())))
+
+
+def _scoring_options(rules: Rules, phones: bool, skip_missing: bool) -> list[tuple[str, str]]:
+    flags = {"--phones": phones, "--skip-missing": skip_missing}
+    return [
+        ("--weights", "sclite" if rules.weights == SCLITE else "hresults"),
+        *(("-e", " ".join(pair)) for pair in rules.equivalences),
+        *((name, "") for name, is_given in flags.items() if is_given),
+    ]
 
 
 def _report_files(output: PathLike) -> list[tuple[PathLike, str]]:
@@ -132,48 +149,5 @@ def _analyse(
         )
     found = find_speakers(utterances, speakers)
     by_name = None if found.origin == "utterances" else found.by_name
-    return Findings(comparison, system, next(iter(baseline), None), by_name, tuple(remarks))
-
-
-class _ClipCutter:
-    """Cuts clips from the audio. A report is still worth having where some cannot be cut."""
-
-    def __init__(self, utterances: Mapping[str, Utterance], source: Path) -> None:
-        self._utterances, self._source = utterances, source
-        self._failures: dict[str, RescoreError] = {}
-
-    def cut(self, clips: Sequence[Clip]) -> dict[Clip, bytes]:
-        sounds, left = {}, _AUDIO_BUDGET
-        for clip in clips:
-            if left <= 0:
-                break
-            try:
-                audio, rate = self._locate(clip)
-                samples = read_audio(audio, rate)
-            except RescoreError as error:
-                self._failures.setdefault(clip.name, error)
-                continue
-            if len(samples):
-                stream = io.BytesIO()
-                loudest = max(float(np.abs(samples).max()), 0.01)
-                soundfile.write(stream, samples * (0.7 / loudest), rate, format="MP3")
-                sounds[clip] = stream.getvalue()
-                left -= len(samples) / rate
-        return sounds
-
-    def remarks(self) -> list[str]:
-        if not self._failures:
-            return []
-        first = next(iter(self._failures.values()))
-        return [f"Utterances without clips: {summary.some(list(self._failures))}. {first}"]
-
-    def _locate(self, clip: Clip) -> tuple[Audio, int]:
-        if clip.name not in self._utterances:
-            raise RescoreError(f"has no audio named {clip.name}", self._source)
-        audio = self._utterances[clip.name].audio
-        info = audio_info(audio)
-        if clip.start > info.duration:
-            raise RescoreError(f"ends before the word at {clip.start:.2f} s", audio.path)
-        end = min(clip.end or info.duration, info.duration, clip.start + _LONGEST_CLIP)
-        span = replace(audio, start=audio.start + clip.start, end=audio.start + end)
-        return span, 16_000 if info.rate >= 16_000 else 8_000
+    findings = Findings(comparison, system, next(iter(baseline), None), by_name, tuple(remarks))
+    return replace(findings, unit="phone") if dictionary is None else findings

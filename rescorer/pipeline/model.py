@@ -26,7 +26,7 @@ from rescorer.scorers.base import Arrays, Scorer
 from rescorer.scorers.registry import MONOPHONES, scorer_class
 
 FORMAT_VERSION = 2
-"""Version 2 adds `encoder` and `tuned_with`. A file of version 1 is one that has neither."""
+"""Version 2 adds `encoder`, `tuned_with`, `ngram` and the monophones' `slack`."""
 _NGRAM = "ngram"
 PACKAGED = Path(__file__).parents[1] / "data" / "english-whisper.model"
 PACKAGED_CEPSTRAL = PACKAGED.with_name("english.model")
@@ -131,6 +131,11 @@ def _assembled(header: dict[str, Any], arrays: Arrays) -> Model:
         own = {k.removeprefix(folder): v for k, v in arrays.items() if k.startswith(folder)}
         return scorer_class(name).from_arrays(own, len(arrays[f"scorers/{MONOPHONES}/phones"]))
 
+    if header["version"] == 1:
+        arrays = {
+            **arrays,
+            **{f"{g}/{MONOPHONES}/slack": np.array(0) for g in ("scorers", "noisy")},
+        }
     scorers, noisy = (
         {name: scorer(name, f"{group}/{name}/") for name in header[group]}
         for group in ("scorers", "noisy")

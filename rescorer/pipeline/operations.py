@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, NamedTuple
@@ -110,8 +110,7 @@ class Operation:
         """Change a lattice as read, before any other LM or scales apply."""
         if self.output_symbols is None:
             return lattice
-        outputs = ((word, self._dictionary.output(word)) for word in lattice.vocabulary)
-        return replace(lattice, outputs={word: out for word, out in outputs if out is not None})
+        return lattice.with_outputs(self._dictionary.output)
 
     def fallback(self, lattice: Lattice) -> Sequence[Word] | None:
         """The words that the one-best keeps of a lattice on which the operation has failed."""

@@ -26,7 +26,10 @@ def format_text(findings: Findings) -> str:
         if rows:
             cut = f" ({_TEXT_ROWS} of {len(rows):,})" if len(rows) > _TEXT_ROWS else ""
             cells = [row.values() for row in rows[:_TEXT_ROWS]]
-            parts.append(f"{TITLES[key]}{cut}\n{plain_table([*map(heading, rows[0])], cells)}")
+            title = (
+                TITLES[key].replace("word", findings.unit).replace("Word", findings.unit.title())
+            )
+            parts.append(f"{title}{cut}\n{plain_table([*map(heading, rows[0])], cells)}")
     return "\n".join(parts)
 
 

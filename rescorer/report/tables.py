@@ -1,16 +1,17 @@
-"""The tables of a confusion report, from which its text, CSV, JSON and HTML are all made."""
+"""What a confusion report has found, and the tables of its text, CSV and JSON."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from rescorer.core.phones import is_vowel, phonetic_order
 from rescorer.evaluation.analysis import CONTEXTS, Analysis, Confusion
 from rescorer.evaluation.scoring import Comparison, Counts
+lazy from rescorer.evaluation.causes import Diagnosis
 
 type Row = dict[str, Any]
 
@@ -23,6 +24,8 @@ TITLES = {
     "speakers": "Word errors by speaker",
     "fixed": "Utterances fixed",
     "broken": "Utterances broken",
+    "causes": "Errors by what the lattice holds",
+    "diagnoses": "Each error in its lattice",
 }
 _HEADINGS = {
     "first": "A",
@@ -37,18 +40,25 @@ _HEADINGS = {
     "error_rate": "error %",
     "baseline": "before",
     "baseline_error_rate": "before %",
+    "decided_by": "decided by",
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """All that a report shows. `speakers` maps utterances to them, where any are known."""
+    """All that a report shows. `speakers` maps utterances to them, where any are known.
+
+    `diagnoses` are those of the system's errors, by the place of each utterance with a lattice.
+    `unit` is what the transcripts' labels are.
+    """
 
     comparison: Comparison
     system: Analysis
     baseline: Analysis | None
     speakers: Mapping[str, str] | None
     remarks: tuple[str, ...]
+    diagnoses: Mapping[int, Sequence[Diagnosis]] = frozendict()
+    unit: Literal["word", "phone"] = "word"
 
     @property
     def analyses(self) -> list[Analysis]:
@@ -83,7 +93,8 @@ class Findings:
     @cached_property
     def tables(self) -> dict[str, list[Row]]:
         """The rows of each table of `TITLES`, ranked. Those that do not apply are empty."""
-        errors = self.word_errors
+        errors, diagnoses = self.word_errors, list(self._diagnoses())
+        causes = Counter(row["cause"] for row in diagnoses)
         return {
             "phone_pairs": self._phone_pairs(),
             "word_pairs": [row for row in errors if row["reference"] and row["hypothesis"]],
@@ -93,10 +104,12 @@ class Findings:
             "speakers": self._speakers(),
             "fixed": self._changed(-1),
             "broken": self._changed(+1),
+            "causes": [{"cause": cause, "count": count} for cause, count in causes.most_common()],
+            "diagnoses": diagnoses,
         }
 
     @cached_property
-    def _has_vowels(self) -> bool:
+    def has_vowels(self) -> bool:
         return any(map(is_vowel, self.phones))
 
     def _phone_pairs(self) -> list[Row]:
@@ -105,7 +118,7 @@ class Findings:
             for each in self.analyses
         ]
         count, in_context = self.system.confusions.count, self.system.errors_in_context
-        contexts = CONTEXTS if self._has_vowels else ()
+        contexts = CONTEXTS if self.has_vowels else ()
         return [
             {"first": a, "second": b, **_counts(counts)}
             | {"first_as_second": count(a, b), "second_as_first": count(b, a)}
@@ -115,7 +128,7 @@ class Findings:
 
     def _contexts(self) -> list[Row]:
         groups = [each.by_context() for each in self.analyses]
-        rows = _rates("context", "phones", groups) if self._has_vowels else []
+        rows = _rates("context", "phones", groups) if self.has_vowels else []
         return [_without("insertions", row) for row in rows]
 
     def _speakers(self) -> list[Row]:
@@ -125,6 +138,19 @@ class Findings:
             "speaker", "words", [each.by_speaker(self.speakers) for each in self.analyses]
         )
         return sorted(rows, key=lambda row: -row["error_rate"])
+
+    def _diagnoses(self) -> Iterator[Row]:
+        score = self.system.score
+        for place, found in sorted(self.diagnoses.items()):
+            columns = score.alignment.columns(place)
+            for each in found:
+                yield {
+                    "utterance": score.names[place],
+                    "reference": columns[each.column][0] or "",
+                    "hypothesis": columns[each.column][1] or "",
+                    "cause": str(each.cause),
+                    "decided_by": each.decided_by,
+                }
 
     def _changed(self, sign: int) -> list[Row]:
         changes, score = self.comparison.changes, self.system.score

@@ -11,11 +11,11 @@ from rescorer.alignment.untimed import with_times
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import Word
 from rescorer.features.recording import Recording
-from rescorer.lattice.columns import columns_of, with_new_scores
+from rescorer.lattice.columns import OLD_ACOUSTIC, columns_of, with_new_scores
 from rescorer.lattice.consensus import confidences, consensus
 from rescorer.lattice.graph import DECIMALS, Lattice
 from rescorer.lattice.paths import best_path, path_words
-from rescorer.rescoring.first_pass_scores import LM, FirstPassScores, score_unit
+from rescorer.rescoring.first_pass_scores import ACOUSTIC, LM, FirstPassScores, score_unit
 from rescorer.rescoring.language import LANGUAGE_COLUMNS, LanguageSource
 from rescorer.rescoring.model import Model
 from rescorer.rescoring.phone_scores import PhoneScores
@@ -105,7 +105,10 @@ class SecondPass:
         lattice = self.with_language(lattice, weights)
         columns, unit = columns_of(lattice), score_unit(lattice) / weights.values[LM]
         kept = {n: columns[n] for n in (*weights.scorers, *LANGUAGE_COLUMNS) if n in columns}
-        lattice = with_new_scores(lattice, unit * weights.combine(columns), kept)
+        factors = {OLD_ACOUSTIC: weights.values[ACOUSTIC] / weights.values[LM]} | {
+            name: unit * weights.values[name] / lattice.scales.acoustic for name in kept
+        }
+        lattice = with_new_scores(lattice, unit * weights.combine(columns), kept, factors)
         posterior = round(unit * weights.temperature, DECIMALS) or None
         lattice = replace(lattice, scales=replace(lattice.scales, posterior=posterior))
         lattice = replace(lattice, header={**lattice.header, "features": self.model.features})

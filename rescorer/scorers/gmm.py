@@ -24,8 +24,7 @@ class GmmScorer(TrellisScorer, MonophoneAligner):
 
     def to_arrays(self) -> Arrays:
         parts = {field.name: getattr(self.models, field.name) for field in fields(self.models)}
-        parts |= {"slack": self.slack} if self.slack else {}
-        return {name: np.asarray(values) for name, values in parts.items()}
+        return {name: np.asarray(each) for name, each in (parts | {"slack": self.slack}).items()}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, n_phones: int) -> Self:
@@ -39,7 +38,7 @@ class GmmScorer(TrellisScorer, MonophoneAligner):
             and means.shape == variances.shape == (*weights.shape, 39)
             and stay.shape == weights.shape[:-1] == (STATES * n_phones,)
             and weights.min() >= 0
-            and (slack := int(arrays.get("slack", 0))) in range(MAX_SLACK)
+            and (slack := int(arrays["slack"])) in range(MAX_SLACK)
             and variances.min() > 0
             and 0 < stay.min() <= stay.max() < 1
         ):

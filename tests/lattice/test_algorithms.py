@@ -9,7 +9,7 @@ from rescorer.core.errors import RescoreError
 from rescorer.lattice import consensus as mbr
 from rescorer.lattice.graph import Lattice, connect
 from rescorer.lattice.nbest import nbest
-from rescorer.lattice.oracle import oracle
+from rescorer.lattice.oracle import closest_path, oracle
 from rescorer.lattice.paths import best_path, posteriors, prune
 from tests.lattice.builders import (
     SEEDS,
@@ -124,6 +124,16 @@ def test_oracle(lattice, reference):
     assert errors == min(distance(spoken(lattice, path), words) for path in paths)
     assert closest.tolist() in paths
     assert distance(spoken(lattice, closest), words) == errors
+
+
+@pytest.mark.parametrize("reference", ["", "a", "b x a c"])
+def test_of_the_closest_paths_the_oracle_takes_the_best(lattice, reference):
+    def rank(path):
+        return distance(spoken(lattice, path), reference.split()), -score(lattice, path)
+
+    found = closest_path(lattice, reference.split(), str, lattice.arc_scores())
+    assert rank(found.path) == pytest.approx(min(map(rank, all_paths(lattice))))
+    assert found.errors == rank(found.path)[0]
 
 
 def test_consensus_bounds_its_risk_and_never_raises_the_bound(lattice):

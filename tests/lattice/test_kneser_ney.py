@@ -83,18 +83,19 @@ def test_the_perplexity_is_srilms(shared, peer, corpus, tmp_path):
         lines = map(" ".join, read_sentences(shared / f"corpora/{corpus}/{path.name}.trn"))
         path.write_text("".join(f"{line}\n" for line in lines))
     (tmp_path / "ours").write_text(ours := learn_ngram(train))
-    smoothing = "-kndiscount2", "-kndiscount3", "-ukndiscount1", "-interpolate", "-gt3min", "1"
-    subprocess.run(
-        [peer("ngram-count"), "-text", train, *smoothing, "-lm", tmp_path / "theirs"], check=True
-    )
+    (tmp_path / "closed").write_text(re.sub(r".*<unk>.*\n", "", ours))
+    first = "-ukndiscount1" if corpus == "an4" else "-kndiscount1"  # SRILM refuses so few words.
+    smoothing = first, "-kndiscount2", "-kndiscount3", "-interpolate", "-gt3min", "1"
+    learning = "-text", train, "-unk", *smoothing, "-lm", tmp_path / "theirs"
+    subprocess.run([peer("ngram-count"), *learning], check=True)
 
     def srilms(model):
-        printed = subprocess.check_output(
-            [peer("ngram"), "-lm", tmp_path / model, "-ppl", dev], text=True
-        )
+        """It leaves unknown words out only if the model has no <unk>."""
+        options = "-lm", tmp_path / model, "-ppl", dev, *["-unk"] * (model != "closed")
+        printed = subprocess.check_output([peer("ngram"), *options], text=True)
         return float(re.search(r"ppl= (\S+)", printed)[1])
 
-    assert perplexity(ours, dev).value == pytest.approx(srilms("ours"), rel=1e-4)
+    assert perplexity(ours, dev).value == pytest.approx(srilms("closed"), rel=1e-4)
     assert srilms("ours") == pytest.approx(srilms("theirs"), rel=0.03)
 
 

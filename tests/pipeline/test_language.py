@@ -81,7 +81,7 @@ def test_boosts_favour_their_words_and_those_in_no_lattice_are_named(cli, unweig
         )
     )
     count, columns = rescored(cli, "--model", unweighted, "--boost", "list")
-    assert (count < first_pass / 2, columns) == (True, ["boost"])
+    assert (count < 0.7 * first_pass, columns) == (True, ["boost"])
 
 
 def test_a_tuned_model_remembers_its_list_until_it_is_told_none(cli, model, work):

@@ -1,22 +1,11 @@
-import base64
 import csv
-import io
 import json
-import re
 from pathlib import Path
 
-import numpy as np
 import pytest
-import soundfile
 
 from rescorer.evaluation.confusions import Pair
 from rescorer.formats.pairs import read_pairs
-from rescorer.pipeline import confusions as pipeline
-
-
-def clips(page):
-    sounds = json.loads(re.search(r'id="sounds">(.*?)</script>', Path(page).read_text())[1])
-    return [soundfile.read(io.BytesIO(base64.b64decode(sound))) for sound in sounds]
 
 
 def test_the_whole_text(confusions):
@@ -77,41 +66,9 @@ def test_a_folder_gets_every_format_and_train_can_read_the_pairs(confusions):
     assert read_pairs("pairs.txt") == [Pair("<s>", "=a", 1)]
 
 
-def test_clips_follow_word_times_or_else_the_utterance(confusions):
-    Path("ref.trn").write_text("F M (ann-1)\n")
-    confusions("--audio=wav", "--out=r.html")
-    (word, rate), (utterance, _) = clips("r.html")
-    assert (len(word) / rate, len(utterance) / rate) == pytest.approx((0.9, 3), abs=0.01)
-    assert np.flatnonzero(abs(word) > 0.3)[[0, -1]] / rate == pytest.approx([0.2, 0.7], abs=0.02)
-    confusions("--hyp=before.trn", "--audio=wav", "--out=r.html")
-    assert [len(samples) / rate for samples, _ in clips("r.html")] == pytest.approx([3], abs=0.01)
-
-
-def test_clips_stop_at_the_budget(confusions, monkeypatch):
-    monkeypatch.setattr(pipeline, "_AUDIO_BUDGET", 1)
-    confusions("--audio=wav", "--out=r.html")
-    assert len(clips("r.html")) == 2
-
-
-def test_bad_audio_costs_only_its_clips(confusions):
-    Path("wav/ann-1.wav").unlink()
-    Path("wav/bob-1.wav").write_text("not audio")
-    result = confusions("--audio=wav", "--out=r.html")
-    assert result.stderr.startswith("Utterances without clips: 2 (ann-1, bob-1). wav: has no audio")
-    assert clips("r.html")
-
-
 def test_unknown_words_are_counted(confusions):
     Path("words.dic").write_text("F EH F\nS EH S\n")
     assert "the dictionary lacks" in confusions().stderr
-
-
-@pytest.mark.parametrize("text", ["F (u)", "(u)"])
-def test_a_perfect_system_gets_a_report(confusions, text):
-    Path("same.trn").write_text(text)
-    files = "--ref=same.trn", "--hyp=same.trn", "--baseline=same.trn"
-    assert confusions(*files, "--out=all").exit_code == 0
-    assert "There are no errors." in Path("all/confusions.html").read_text()
 
 
 def test_phone_labels_need_no_dictionary(cli, tmp_path):
@@ -131,6 +88,7 @@ def test_phone_labels_need_no_dictionary(cli, tmp_path):
         ("--out=r.pdf", "r.pdf: the ending names no format"),
         ("--pairs=words.dic", "words.dic: is an input"),
         ("--dict=before.trn", "before.trn: "),
+        ("--lattice=words.dic", "words.dic:"),
     ],
 )
 def test_refusals(confusions, option, message):

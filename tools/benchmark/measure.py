@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -129,6 +130,7 @@ def _cells(measurement: Measurement | None) -> tuple[str, str, str]:
     if measurement is None:
         return "", "", ""
     wall, cpu = (
-        f"{s:.{3 if s < 1 else 2}f}" for s in (measurement.seconds, measurement.cpu_seconds)
+        "" if isnan(s) else f"{s:.{3 if s < 1 else 2}f}"
+        for s in (measurement.seconds, measurement.cpu_seconds)
     )
     return wall, cpu, "" if measurement.peak_mb is None else f"{measurement.peak_mb:,.0f}"

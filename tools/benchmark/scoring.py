@@ -2,16 +2,31 @@
 
 import random
 import re
+import shutil
+import time
 from collections.abc import Iterator
+from dataclasses import replace
+from math import nan
 from pathlib import Path
+from statistics import median
+
+import numpy as np
 
 from rescorer.core.words import Word
 from rescorer.evaluation.alignment import align
+from rescorer.formats.dictionary import english_dictionary
 from rescorer.formats.transcripts import Transcripts, read_transcripts, write_transcripts
-from tools.benchmark.measure import RESCORE, SHARED, Row, call, run, run_peer
+from tools.benchmark.measure import RESCORE, SHARED, Measurement, Row, call, run, run_peer
+from tools.browser import chromium, follow, open_report
 
 _AN4, _LIBRI = "130 utterances", "100,000 utterances"
 _HOUR = "one utterance of an hour"
+_FILTERS = (
+    *("words=wrong", "speaker=s042", "q=the", "q=of+the", "q=s077-0771", "kind=deletion"),
+    *("reference=THE&hypothesis=A", "phone=ih&as=ah", "context=PV&of=baseline", "changed=1"),
+    *("from=0&below=0.5&words=any", "outcome=worse&sort.utterances=utterance", "map=change"),
+    *("sort.word-errors=reference", "q=and&kind=substitution&context=FV&below=0.9"),
+)
 
 
 def score(work: Path) -> Iterator[Row]:
@@ -54,6 +69,46 @@ def confusions(work: Path) -> Iterator[Row]:
     yield Row(f"confusions with clips, {_AN4}", run(*RESCORE, "confusions", *files, *extras))
 
 
+def report_page(work: Path) -> Iterator[Row]:
+    """Opening the confusion report in Chromium, and filtering it."""
+    reference, hypothesis = _files(work)[_LIBRI]
+    draw, timed = random.Random(0), read_transcripts(hypothesis.with_suffix(".mlf"))
+    words = list(english_dictionary())[::4]
+
+    def varied(word: Word) -> Word:
+        """The source has few distinct errors, and a real set of this size has very many."""
+        text = draw.choice(words).upper() if draw.random() < 0.05 else word.text
+        return replace(word, text=text, confidence=draw.random())
+
+    sure = {name: list(map(varied, own)) for name, own in timed.items()}
+    write_transcripts(rescored := work / "page.ctm", sure)
+    shorter = {n: [word for word in ws if draw.random() > 0.05] for n, ws in timed.items()}
+    write_transcripts(baseline := work / "page-baseline.trn", shorter)
+    files = "--ref", reference, "--hyp", rescored, "--baseline", baseline, "--dict", "en-us"
+    made = run(*RESCORE, "confusions", *files, "--out", page := work / "page.html")
+    title = f"confusions with a baseline and confidences, {_LIBRI}"
+    yield Row(title, made, note=f"a page of {page.stat().st_size / 1e6:.0f} MB")
+    if (program := shutil.which("chromium")) is None:
+        yield Row(title, made, "Chromium")
+        return
+    with chromium(program) as browser:
+        tab, started = (
+            browser.new_page(viewport={"width": 1440, "height": 900}),
+            time.perf_counter(),
+        )
+        open_report(tab, page)
+        yield Row("the page opens", Measurement(time.perf_counter() - started, nan, None, None))
+        tab.locator("#matrix").scroll_into_view_if_needed()  # The largest of the views.
+        passes = [[follow(tab, f"#{address}") for address in _FILTERS] for _ in range(3)]
+    window, whole = np.min(passes, axis=0).T
+    for what, seconds in (("the window", window), ("the whole page", whole)):
+        slowest, note = (
+            Measurement(max(seconds), nan, None, None),
+            f"median {median(seconds):.2f} s",
+        )
+        yield Row(f"{what} answers the slowest of {len(_FILTERS)} filters", slowest, note=note)
+
+
 def _files(work: Path) -> dict[str, tuple[Path, Path]]:
     """Write each size's references and hypotheses as trn, and beside that as MLF."""
     files = {}
@@ -88,9 +143,9 @@ def _transcripts(size: str) -> tuple[Transcripts, Transcripts]:
         first = draw.randrange(len(columns) // 4)
         piece = columns[first : first + (10_000 if size == _HOUR else draw.randint(8, 24))]
         name = f"s{number // 1000:03}-{number:06}"
-        spoken[name], decoded[name], time = [Word(word) for word, _ in piece if word], [], 0.0
+        spoken[name], decoded[name], end = [Word(word) for word, _ in piece if word], [], 0.0
         for word in filter(None, (word for _, word in piece)):
-            decoded[name].append(Word(word, time, time := time + draw.randint(10, 60) / 100))
+            decoded[name].append(Word(word, end, end := end + draw.randint(10, 60) / 100))
         decoded[name] = decoded[name] or [Word("UH", 0.0, 0.1)]  # HResults would skip it.
     return spoken, decoded
 
@@ -106,4 +161,4 @@ def _sclite_counts(text: str) -> tuple[str, ...]:
     return re.findall(r"Sum\s*\|[\d\s]+\|\s*(\d+)\s+(\d+)\s+(\d+)\s+(\d+)", text)[0]
 
 
-JOBS = {"score": score, "confusions": confusions}
+JOBS = {"score": score, "confusions": confusions, "report-page": report_page}

@@ -30,6 +30,7 @@ def main() -> None:
         parser.error(f"the corpora and lattices are not in {SHARED}")
     with tempfile.TemporaryDirectory() as temporary:
         work = (arguments.work or Path(temporary)).resolve()
+        work.mkdir(parents=True, exist_ok=True)
         for name in arguments.names or TABLES:
             for number, cells in enumerate(TABLES[name](work)):
                 print(f"| {' | '.join(cells)} |", flush=True)

@@ -111,7 +111,7 @@ class Transformer:
     def _of_branches(self, one: _Pass) -> torch.Tensor:
         sees, found = _ancestry(one.parents), dict[int, torch.Tensor]()
         for leaf in np.setdiff1d(np.arange(len(sees)), one.parents):
-            branch = np.flatnonzero(sees[leaf])
+            branch = np.flatnonzero(sees[leaf]).tolist()
             logits = self._logits(input_ids=one.tokens[None, branch])[0]
             found |= {
                 n: row.clone() for n, row in zip(branch, logits, strict=True) if n not in found

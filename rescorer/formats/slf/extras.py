@@ -10,6 +10,7 @@ from rescorer.lattice.graph import Lattice
 EXTRAS = tuple(f"x{digit}" for digit in range(1, 10))
 
 _LEGEND = "Rescored by rescorer:"
+_WEIGHTS = "Weights in a=:"
 _OPEN_ENDED = "First pass: PocketSphinx"
 
 
@@ -26,22 +27,28 @@ def to_fields(lattice: Lattice) -> Lattice:
     names = dict(zip(free, columns, strict=False))
     scores |= {field: columns[name] for field, name in names.items()}
     legend = " ".join(f"{field}={name}" for field, name in names.items())
-    return replace(lattice, scores=scores, comments=(*comments, f"{_LEGEND} {legend}"))
+    comments += (f"{_LEGEND} {legend}",)
+    if weights := " ".join(f"{name}={w:.6g}" for name, w in lattice.column_weights.items()):
+        comments += (f"{_WEIGHTS} {weights}",)
+    return replace(lattice, scores=scores, comments=comments)
 
 
 def from_fields(lattice: Lattice) -> Lattice:
     """Undo `to_fields`."""
-    marks = [text for text in lattice.comments if text.startswith((_LEGEND, _OPEN_ENDED))]
+    marks = [text for text in lattice.comments if text.startswith((_LEGEND, _WEIGHTS, _OPEN_ENDED))]
     if not marks:
         return lattice
     legends, scores = [text for text in marks if text.startswith(_LEGEND)], dict(lattice.scores)
     named = re.findall(r"\b(x\d)=(\S+)", "".join(legends[-1:]))
     columns = {name: scores.pop(field) for field, name in named if field in scores}
+    stated = "".join([text for text in marks if text.startswith(_WEIGHTS)][-1:])
+    weights = re.findall(r"(\S+)=(-?\d+\.?\d*(?:e[-+]\d\d)?)\b", stated)
     lattice = replace(
         lattice,
         scores=scores,
         comments=tuple(text for text in lattice.comments if text not in marks),
         open_ended=_OPEN_ENDED in marks,
         is_rescored=bool(legends),
+        column_weights={name: float(weight) for name, weight in weights},
     )
     return with_columns(lattice, columns)

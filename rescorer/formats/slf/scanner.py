@@ -254,5 +254,6 @@ def _string_end(text: Ints, octets: Ints, at: int, long: bool) -> int:
         while at < len(octets) and not (octets[at] - _BLANKS) & ~octets[at] & _HIGH_BITS:
             at += 8
     while text[at] > SPACE:
-        at += 2 if text[at] == _BACKSLASH and text[at + 1] == SPACE and not long else 1
+        is_escape = text[at] == _BACKSLASH and not long
+        at += 2 if is_escape and (text[at + 1] == SPACE or text[at + 1] == _BACKSLASH) else 1
     return at
