@@ -16,6 +16,8 @@ SLACK = 8
 NOISY_DB = 20.0
 """A recording whose estimated signal-to-noise ratio is below this counts as noisy."""
 
+_CONTEXT = 20  # Frames on either side: more than any model looks at.
+
 
 class AcousticModel(ABC):
     """A log score for each frame in each HMM state. States may share a column of scores."""
@@ -42,6 +44,23 @@ class AcousticModel(ABC):
         silence = self.columns(*np.full((3, 1), SILENCE))[0]
         scores[:, SILENCE] = scores[:, silence].max(axis=1)
         return scores
+
+
+@dataclass(frozen=True, eq=False)
+class ScoresOnDemand:
+    """A long recording's `frame_scores`, of which each slice is computed as it is asked for."""
+
+    model: AcousticModel
+    recording: Recording
+
+    def __len__(self) -> int:
+        return len(self.recording)
+
+    def __getitem__(self, frames: slice) -> Floats:
+        first, stop, _ = frames.indices(len(self))
+        start = max(first - _CONTEXT, 0) // 2 * 2
+        part = self.recording.part(start, min(stop + _CONTEXT, len(self)))
+        return self.model.frame_scores(part)[first - start : stop - start]
 
 
 class Aligner(AcousticModel):

@@ -75,6 +75,13 @@ def retime_widely(
     return replace(timing, nodes=_apart(lattice, timing.nodes, np.minimum(sizes, 1)))
 
 
+def in_order(lattice: Lattice, times: Floats) -> Floats:
+    """Corrected times, moved so that no arc ends before it starts."""
+    if (times[lattice.source] <= times[lattice.target]).all():
+        return times
+    return to_seconds(_apart(lattice, to_frames(times), np.zeros(lattice.n_arcs, np.int64)))
+
+
 def _apart(lattice: Lattice, frames: Ints, sizes: Ints) -> Ints:
     _push_apart(moved := frames.copy(), lattice.source, lattice.target, sizes)
     return moved

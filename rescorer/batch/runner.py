@@ -12,7 +12,6 @@ from typing import Any
 
 lazy from tqdm import tqdm
 
-from rescorer.batch.journal import Journal
 from rescorer.batch.outputs import beside_earlier, kept_earlier, protect_inputs
 from rescorer.batch.tasks import Batch, Result, Setup, Summary, Task, Worker
 from rescorer.batch.workers import run_locally
@@ -27,6 +26,7 @@ from rescorer.formats.transcripts import (
     write_formatted,
 )
 lazy from rescorer.batch.cluster import run_on_cluster
+lazy from rescorer.batch.journal import Journal
 
 
 @one_job()

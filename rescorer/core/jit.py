@@ -1,20 +1,36 @@
 """Numba compilation, set up the same way for every loop.
 
 This is the one module that uses Numba's private interfaces. The public `cache=True` loads the whole
-compiler on every start, fails on a full disk, and keeps a loop whose callees have changed.
+compiler on every start, fails on a full disk, keeps a loop whose callees have changed, and cannot
+be filled when the package is built.
 """
 
+import hashlib
 import logging
+import os
+import pickle
+import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any, cast
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from llvmlite.binding import add_symbol
+from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.compiler import CompileResult
+from numba.core.runtime import _nrt_python
+from numba.core.serialize import dumps
+from numba.extending import intrinsic
 
 from rescorer.core.version import __version__
+
+PRECOMPILED = Path(__file__).parents[1] / "data" / "compiled"
+"""Machine code that was compiled as the package was built. Another processor passes it over."""
+
+LOOPS: dict[str, Any] = {}
+"""Every loop that has been defined, by `module:name`."""
 
 
 def compiled[Loop: Callable[..., Any]](loop: Loop, **options: Any) -> Loop:
@@ -23,8 +39,9 @@ def compiled[Loop: Callable[..., Any]](loop: Loop, **options: Any) -> Loop:
     The loop may not call BLAS or `numpy.random`, whose symbols a cached start does not load.
     """
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(loop)
-    with suppress(RuntimeError):  # Where no folder at all can be written, each run compiles.
-        dispatcher._cache = _Cache(loop)
+    dispatcher._cache = _Cache(loop)
+    dispatcher._compilation_chain_init_hook = lambda: None  # It searches all packages for plug-ins.
+    LOOPS[f"{loop.__module__}:{loop.__name__}"] = dispatcher
     return cast(Loop, dispatcher)
 
 
@@ -41,28 +58,99 @@ def bare[Loop: Callable[..., Any]](loop: Loop) -> Loop:
     return compiled(loop, _nrt=False, forceinline=True)
 
 
-class _Cache(FunctionCache):
-    """Numba's cache: beside the source, else in the user's cache folder or `NUMBA_CACHE_DIR`."""
+@intrinsic
+def pointer(_: Any, array: Any) -> Any:
+    """Within a loop, a contiguous array's data. Indexing that has no test for a negative index."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_array(signature.args[0])(context, builder, arguments[0]).data
+
+    return numba.types.CPointer(array.dtype)(array), generate
+
+
+def precompile(name: str, signature: str) -> Path:
+    """Put one of `LOOPS` into `PRECOMPILED`, for argument types as `repr` gives them."""
+    loop, types = LOOPS[name], eval(signature, vars(numba.types))
+    path = PRECOMPILED / loop._cache.file_name(types, loop.targetctx)
+    if not path.exists():
+        loop.compile(types)
+        _save(path, loop.overloads[types])
+    return path
+
+
+class _Cache(NullCache):
+    """A file for each signature: in `PRECOMPILED`, or else where Numba would keep its own."""
+
+    def __init__(self, loop: Callable[..., Any]) -> None:
+        self._loop = loop
+
+    @cached_property
+    def _folder(self) -> Path | None:
+        """`NUMBA_CACHE_DIR`, or beside the source, or the user's cache; if any can be written."""
+        with suppress(RuntimeError):
+            return Path(CompileResultCacheImpl(self._loop).locator.get_cache_path())
+        return None
+
+    def file_name(self, types: Any, context: Any) -> str:
+        versions = __version__, numba.__version__, sys.implementation.cache_tag
+        facts = versions, context.codegen().magic_tuple(), sorted(_sources(self._loop)), (*types,)
+        return f"{self._loop.__name__}-{_digest(repr(facts).encode())}.nbc"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Load without first importing all of Numba's compiler, which takes a quarter second."""
-        rtsys.initialize(target_context)
+        _declare_runtime()
+        name = self.file_name(sig, target_context)
+        folder = PRECOMPILED if (PRECOMPILED / name).exists() else self._folder
         with suppress(OSError):
-            if (code := self._load_overload(sig, target_context)) is not None:
-                return code
+            if folder:
+                stored = pickle.loads((folder / name).read_bytes())
+                return CompileResult._rebuild(target_context, *stored)
         _announce()
         target_context.refresh()
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # A full disk is no reason to stop.
-            super().save_overload(sig, data)
+            if self._folder and not data.library.has_dynamic_globals:
+                _save(self._folder / self.file_name(sig, data.target_context), data)
 
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        """Numba watches a loop's own file alone, but a release may change what the loop calls."""
-        return super()._index_key(sig, codegen), __version__
+
+def _save(path: Path, result: Any) -> None:
+    """Callees' environments serve only calls from Python, and each would import the compiler."""
+    *parts, _ = result._reduce()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(f".{os.urandom(8).hex()}")
+    try:
+        partial.write_bytes(dumps((*parts, ())))
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@cache
+def _declare_runtime() -> None:
+    """The part of starting Numba's runtime that cached code needs. The rest compiles a library."""
+    for name, address in _nrt_python.c_helpers.items():
+        add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
+
+
+@cache
+def _sources(loop: Callable[..., Any]) -> frozenset[str]:
+    """The digests of the files that hold a loop and the loops that it calls."""
+    named = (loop.__globals__.get(name, 0) for name in loop.__code__.co_names)
+    callees = [each.py_func for each in named if numba.extending.is_jitted(each)]
+    return frozenset([_file_digest(loop.__code__.co_filename)]).union(*map(_sources, callees))
+
+
+@cache
+def _file_digest(path: str) -> str:
+    return _digest(Path(path).read_bytes())
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.blake2b(data, digest_size=12).hexdigest()
 
 
 @cache
 def _announce() -> None:
-    logging.getLogger("rescorer").warning("Compiling for this machine; later runs start at once.")
+    logging.getLogger("rescorer").warning("Compiling what this job needs; it is kept for reuse.")

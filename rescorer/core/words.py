@@ -76,6 +76,8 @@ def fold(word: str) -> str:
     >>> fold("Maße(2)"), fold("MASSE")
     ('maße', 'masse')
     """
+    if word.isascii():
+        return without_variant(word).lower()
     parts = spelled(word).replace("İ", "i").lower().split("ß")
     return unicodedata.normalize("NFC", "ß".join(map(str.casefold, parts)))
 

@@ -1,21 +1,24 @@
 """The built-in recognizer: HMMs over a word network, giving lattices with phone times."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
-from itertools import islice
+from itertools import chain, compress, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from rescorer.core.arrays import Bools, Floats, Ints
+from rescorer.alignment.aligner import ScoresOnDemand
+from rescorer.core.arrays import Bools, Floats, Ints, Seconds
 from rescorer.core.errors import RescoreError
 from rescorer.core.phones import is_silence
 from rescorer.core.words import is_marker
-from rescorer.decoding.search import Exits, SearchGraph, link_exits, search
+from rescorer.decoding.search import Exits, SearchGraph, Tokens, link_exits, search
 from rescorer.features.frames import FRAME_RATE, to_seconds
+from rescorer.features.recording import PART_FRAMES
 from rescorer.formats.dictionary import Dictionary
 from rescorer.hmm.chains import align_chains
 from rescorer.hmm.forced import StateColumns, log_transitions, neighbours, states_of
@@ -24,7 +27,11 @@ from rescorer.hmm.network import MAX_LINKS, WordNetwork
 from rescorer.lattice.divisions import Divisions
 from rescorer.lattice.graph import NULL, Lattice, Scales, connect
 
+type Scores = Floats | ScoresOnDemand
+
 MAX_EXITS = 1 << 26
+_SPARE_DENSITY = 1.5  # What is kept during the search, as a multiple of the lattice's density.
+_NARROWING = 0.85
 _TIE = 1e-4  # Rounding must not push the best path itself out of the lattice beam.
 
 
@@ -95,13 +102,11 @@ class Recognizer:
         self._stay = np.full(columns.max() + 1, 0.5)
         self._stay[columns] = models.stay[states_of(phones)]
 
-    def decode(self, scores: Floats, name: str = "") -> Lattice | None:
+    def decode(self, scores: Scores, name: str = "") -> Lattice | None:
         """Recognize (frames, states) log scores. None if no sentence fits into the frames."""
-        if scores.shape[1] < len(self._stay):
-            raise ValueError(f"expected scores of {len(self._stay)} states, got {scores.shape}")
         if (exits := self._search(scores)) is None:
             return None
-        arcs = self._link(exits)
+        arcs = self._link(exits, 1, self.beams.lattice, self.beams.density)[0]
         kept, ends = np.unique(arcs[:, :2], return_inverse=True)
         source, target = ends.reshape(-1, 2).T
         frames = np.searchsorted(exits.offsets, kept, "right") - 1
@@ -136,47 +141,101 @@ class Recognizer:
         left, right = neighbours(phones, first)
         return self._tied(left, phones, right).ravel().astype(np.int64)
 
-    def _search(self, scores: Floats) -> Exits | None:
+    def _search(self, scores: Scores) -> Exits | None:
         """Search within the beam; without one, if that leaves no path to the network's end."""
         frames, nodes = len(scores), len(self._units)
-        exits = Exits.empty(frames, min((frames + 1) * nodes, MAX_EXITS))
+        exits = Exits.empty(frames, min((frames + 1) * nodes + len(self._graph.states), MAX_EXITS))
         for beam in (float(self.beams.search), np.inf):
-            if not search(self._graph, scores, *log_transitions(self._stay), beam, exits):
-                raise RescoreError(
-                    f"the search passed its limit of {MAX_EXITS:,} word ends; "
-                    "narrow --beam, or cut the recording into spans"
-                )
+            tokens, lattice_beam = Tokens.at_start(self._graph), self.beams.lattice
+            for first in range(0, max(frames, 1), PART_FRAMES):
+                if first:
+                    wider = min(lattice_beam / _NARROWING, self.beams.lattice)
+                    lattice_beam = self._prune(exits, tokens, first, wider)
+                self._advance(tokens, exits, scores[first : first + PART_FRAMES], first, beam)
             first, last = exits.offsets[-2:]
             if first < last and exits.node[last - 1] == nodes - 1:
                 return exits
         return None
 
-    def _link(self, exits: Exits) -> Ints:
-        """Return the lattice's arcs, narrowing its beam until they are few enough."""
-        seconds = max(len(exits.offsets) / FRAME_RATE, 1)
-        arcs = np.empty((int(min(self.beams.density * seconds + 1, MAX_EXITS)), 3), np.int64)
-        beam = float(self.beams.lattice)
-        while (found := link_exits(self._graph, exits, beam + _TIE, arcs)) < 0:
-            if beam > 1:
-                beam *= 0.85
-            else:  # The best paths alone are more than were asked for.
-                arcs = np.empty((2 * len(arcs), 3), np.int64)
-        return arcs[:found]
+    def _advance(
+        self, tokens: Tokens, exits: Exits, scores: Floats, first: int, beam: float
+    ) -> None:
+        """Room is left for `_prune` to add an exit for each state."""
+        if scores.shape[1] < len(self._stay):
+            raise ValueError(f"expected scores of {len(self._stay)} states, got {scores.shape}")
+        room = exits._replace(node=exits.node[: -len(tokens.value)])
+        if not search(self._graph, tokens, room, scores, first, *log_transitions(self._stay), beam):
+            raise RescoreError(
+                f"the search passed its limit of {MAX_EXITS:,} word ends; "
+                "narrow --beam, or cut the recording into spans"
+            )
 
-    def _divisions(self, scores: Floats, units: list[_Unit], starts: Ints, ends: Ints) -> Divisions:
+    def _prune(self, exits: Exits, tokens: Tokens, frame: int, beam: float) -> float:
+        """Keep the exits that lie within the beam of some token's own best path. Returns the beam.
+
+        For that, each token is given an exit at this frame, as if all had the same score.
+        """
+        if not len(active := np.flatnonzero(tokens.value > -np.inf)):
+            return beam
+        count, offsets = exits.offsets[frame], exits.offsets[: frame + 2]
+        offsets[-1] = count + len(active)
+        ends = slice(count, offsets[-1])
+        exits.node[ends] = np.searchsorted(self._graph.state_offsets, active, "right") - 1
+        exits.start[ends], exits.acoustic[ends] = (
+            tokens.entered_at[active],
+            -tokens.entered_with[active],
+        )
+        exits.total[ends] = 0
+        density = _SPARE_DENSITY * self.beams.density
+        arcs, beam = self._link(exits._replace(offsets=offsets), len(active), beam, density)
+        is_kept = np.zeros(count, bool)
+        is_kept[arcs[:, 0]] = True
+        kept = np.flatnonzero(is_kept)
+        for values in exits[1:]:
+            values[: len(kept)] = values[kept]
+        offsets[:] = np.searchsorted(kept, offsets)
+        return beam
+
+    def _link(self, exits: Exits, finals: int, beam: float, density: float) -> tuple[Ints, float]:
+        """Return the lattice's arcs and its beam, which is narrowed until they are few enough."""
+        seconds = max(len(exits.offsets) / FRAME_RATE, 1)
+        arcs = np.empty((int(min(density * seconds + 1, MAX_EXITS)), 3), np.int32)
+        while (found := link_exits(self._graph, exits, finals, beam + _TIE, arcs)) < 0:
+            if beam > 1:
+                beam *= _NARROWING
+            else:  # The best paths alone are more than were asked for.
+                arcs = np.empty((2 * len(arcs), 3), np.int32)
+        return arcs[:found], beam
+
+    def _divisions(self, scores: Scores, units: list[_Unit], starts: Ints, ends: Ints) -> Divisions:
         """Align each unit to its span again, for the search keeps no phone boundaries."""
+        cuts = np.unique(
+            [0, *np.searchsorted(ends, np.arange(0, ends[-1], PART_FRAMES)), len(ends)]
+        )
+        spans = (slice(*span) for span in pairwise(cuts))
+        timed = (self._timed_phones(scores, units[own], starts[own], ends[own]) for own in spans)
+        return Divisions.of(chain.from_iterable(timed))
+
+    def _timed_phones(
+        self, scores: Scores, units: list[_Unit], starts: Ints, ends: Ints
+    ) -> Iterator[Iterable[tuple[str, Seconds]]]:
+        """A unit of one phone, which may be a very long pause, needs no scores."""
         sizes = np.array([len(unit.phones) for unit in units])
-        phones = [phone for unit in units for phone in unit.phones]
-        spoken, edges = sizes > 0, np.cumsum([0, *sizes[sizes > 0]])
-        # A state is left once whatever its length, so its self-loop is all that matters here.
-        staying = scores[:, : len(self._stay)] + np.float32(log_transitions(self._stay)[0])
-        chains = self._columns(units), STATES * edges, starts[spoken], ends[spoken]
-        begins = align_chains(staying, *chains)[1][::STATES]
-        finishes = np.roll(begins, -1)
-        finishes[edges[1:] - 1] = ends[spoken]
-        labels = [self.models.phones[phone] for phone in phones]
-        timed = zip(labels, to_seconds(finishes - begins).tolist(), strict=True)
-        return Divisions.of(islice(timed, size) for size in sizes.tolist())
+        durations, divided = np.repeat(ends - starts, sizes), sizes > 1
+        if divided.any():
+            first, edges = starts[divided].min(), np.cumsum([0, *sizes[divided]])
+            # A state is left once whatever its length, so its self-loop is all that matters here.
+            staying = log_transitions(self._stay)[0].astype(np.float32)
+            trellis = scores[first : ends[-1]][:, : len(staying)] + staying
+            states = self._columns(list(compress(units, divided))), STATES * edges
+            spans = starts[divided] - first, ends[divided] - first
+            begins = align_chains(trellis, *states, *spans)[1][::STATES]
+            finishes = np.roll(begins, -1)
+            finishes[edges[1:] - 1] = spans[1]
+            durations[np.repeat(divided, sizes)] = finishes - begins
+        labels = [self.models.phones[phone] for unit in units for phone in unit.phones]
+        timed = zip(labels, to_seconds(durations).tolist(), strict=True)
+        return (islice(timed, size) for size in sizes.tolist())
 
 
 def _pronunciations(

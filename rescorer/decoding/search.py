@@ -44,18 +44,40 @@ class Exits(NamedTuple):
         return cls(np.zeros(frames + 2, np.int64), node, start, *np.empty((2, capacity)))
 
 
+class Tokens(NamedTuple):
+    """The search between two frames.
+
+    Each state has its best path's score, and the score and the frame with which that entered the
+    node. Each node may be `alive`. `floor` holds the one score at which the beam ends.
+    """
+
+    value: Floats
+    entered_with: Floats
+    entered_at: Ints
+    alive: Ints
+    floor: Floats
+
+    @classmethod
+    def at_start(cls, graph: SearchGraph) -> Tokens:
+        states, nodes = len(graph.states), len(graph.link_offsets) - 1
+        places = np.zeros(states, np.int32), np.zeros(nodes, np.int32)
+        return cls(np.full(states, -np.inf), np.zeros(states), *places, np.full(1, -np.inf))
+
+
 @compiled
 def search(
-    graph: SearchGraph, scores: Floats, stay: Floats, leave: Floats, beam: float, exits: Exits
-) -> bool:
-    """Pass tokens over (frames, states) `scores` and fill `exits`. False if they did not fit."""
+    graph: SearchGraph, tokens: Tokens, exits: Exits, scores: Floats, first: int,
+    stay: Floats, leave: Floats, beam: float,
+) -> bool:  # fmt: skip
+    """Pass tokens over the (frames, states) `scores` from frame `first`, and add to `exits`.
+
+    Returns False if those did not fit.
+    """
     nodes, states, offsets = len(graph.link_offsets) - 1, graph.states, graph.state_offsets
-    value, entry = np.empty(len(states)), np.empty(nodes)
-    value[:] = -np.inf
-    entered_with, entered_at = np.zeros(len(states)), np.zeros(len(states), np.int32)
-    alive = np.zeros(nodes, np.int32)
-    floor, count = -np.inf, 0
-    for t in range(len(scores) + 1):
+    value, entered_with, entered_at, alive, _ = tokens
+    entry, floor, count = np.empty(nodes), tokens.floor[0], exits.offsets[first]
+    stop, frames = first + len(scores), len(exits.offsets) - 2
+    for t in range(first, stop + (stop == frames)):
         entry[:] = -np.inf
         if t == 0:
             entry[graph.spoken] = 0.0
@@ -78,7 +100,7 @@ def search(
                 if total + graph.weight[link] > entry[graph.target[link]]:
                     entry[graph.target[link]] = total + graph.weight[link]
         exits.offsets[t + 1] = count
-        if t == len(scores):
+        if t == frames:
             break
 
         top = -np.inf
@@ -97,16 +119,16 @@ def search(
                     entered_with[i], entered_at[i] = entered_with[i - 1], entered_at[i - 1]
                 value[i] = -np.inf
                 if best > floor:
-                    value[i], alive[node] = best + scores[t, states[i]], 1
+                    value[i], alive[node] = best + scores[t - first, states[i]], 1
                     if value[i] > top:
                         top = value[i]
-        floor = top - beam
+        floor = tokens.floor[0] = top - beam
     return True
 
 
 @compiled
-def link_exits(graph: SearchGraph, exits: Exits, beam: float, arcs: Ints) -> int:
-    """Find the arcs on paths within `beam` of the best, backwards from the last exit.
+def link_exits(graph: SearchGraph, exits: Exits, finals: int, beam: float, arcs: Ints) -> int:
+    """Find the arcs on paths within `beam` of the best, backwards from the last `finals` exits.
 
     Fills rows of `arcs` with (source exit, target exit, link), and returns their number, or -1
     if there are more than fit. An exit is kept in two linked lists: by the frame where its node was
@@ -128,7 +150,7 @@ def link_exits(graph: SearchGraph, exits: Exits, beam: float, arcs: Ints) -> int
             next_by_node[other], by_node[exits.node[other]] = by_node[exits.node[other]], other
             other = next_by_frame[other]
         for this in range(exits.offsets[t + 1] - 1, exits.offsets[t] - 1, -1):
-            node, best = exits.node[this], 0.0 if this == count - 1 else -np.inf
+            node, best = exits.node[this], 0.0 if this >= count - finals else -np.inf
             for link in range(graph.link_offsets[node], graph.link_offsets[node + 1]):
                 other = by_node[graph.target[link]]
                 while other >= 0:

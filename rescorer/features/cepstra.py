@@ -7,7 +7,7 @@ import numpy as np
 lazy from python_speech_features import get_filterbanks
 
 from rescorer.core.arrays import Floats
-from rescorer.features.frames import windows
+from rescorer.features.frames import FRAME_RATE, window_length, windows
 
 RATES = (8000, 16_000)
 BANDS = 40
@@ -17,6 +17,7 @@ _PRE_EMPHASIS = 0.97
 _DELTA_GAIN = 2.2
 _FLOOR = 1e-6  # Of a band's mean power: digital silence looks like a quiet room, 60 dB down.
 _BLOCK = 2048  # Frames transformed at once, which bounds the memory of a long recording.
+_LEAD = 4  # Frames before a block, for its pre-emphasis and for mirroring a short last one.
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,15 @@ class FrontEnd:
 
     def power(self, samples: Floats) -> Floats:
         """The power in each band: (frames, bands)."""
-        signal = np.asarray(samples, np.float32)
-        signal = np.append(signal[:1] * 0, signal[1:] - _PRE_EMPHASIS * signal[:-1])
-        frames = windows(signal, self.rate)
-        taper = np.hamming(frames.shape[1]).astype(np.float32)
-        power = np.empty((len(frames), self.filters.shape[1]), np.float32)
-        for first in range(0, len(frames), _BLOCK):
-            spectrum = np.fft.rfft(frames[first : first + _BLOCK] * taper, _FFT_SIZE)
+        samples, shift = np.asarray(samples, np.float32), self.rate // FRAME_RATE
+        taper = np.hamming(window_length(self.rate)).astype(np.float32)
+        power = np.empty((max(-(-len(samples) // shift), 1), self.filters.shape[1]), np.float32)
+        for first in range(0, len(power), _BLOCK):
+            start = max(first - _LEAD, 0)
+            part = samples[start * shift : (first + _BLOCK) * shift + len(taper)]
+            signal = np.append(part[:1] * 0, part[1:] - _PRE_EMPHASIS * part[:-1])
+            frames = windows(signal, self.rate)[first - start :][:_BLOCK]
+            spectrum = np.fft.rfft(frames * taper, _FFT_SIZE)
             power[first : first + _BLOCK] = (spectrum.real**2 + spectrum.imag**2) @ self.filters
         return power
 

@@ -1,6 +1,6 @@
 """The streams that come from a pretrained encoder's hidden states."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
@@ -18,6 +18,7 @@ STEP = 1 / 24
 DISCRIMINANTS = 32
 
 _LEVEL = 0.1  # The RMS that the loudest twentieth of a recording is brought to.
+_BLOCK = 8192
 _RIDGE = 0.3  # Of the states' unit variance: directions that only these speakers keep still.
 
 
@@ -80,25 +81,34 @@ class EncoderFrontEnd:
         return CEPSTRAL_STREAMS | {HIDDEN: hidden, REGION_FRAMES: self._region_frames}
 
     def streams_from(self, encoder: whisper.WhisperEncoder) -> Mapping[str, Stream]:
-        return self.streams(lambda r: self.quantised(hidden_states(encoder, r.samples, r.rate)))
+        return self.streams(
+            lambda r: hidden_states(encoder, r.samples, r.rate, convert=self.quantised)
+        )
 
     def _region_frames(self, recording: Recording) -> Floats:
-        projected = recording.stream(HIDDEN).astype(np.float32) @ self.discriminants
+        states = recording.stream(HIDDEN)
+        blocks = np.array_split(states, len(states) // _BLOCK + 1)
+        projected = np.concatenate(
+            [each.astype(np.float32) @ self.discriminants for each in blocks]
+        )
         return rows_at(projected, state_times(np.arange(len(recording))))
 
 
 def hidden_states(
-    encoder: whisper.WhisperEncoder, samples: Floats, rate: int, longest: int | None = None
-) -> Floats:
+    encoder: whisper.WhisperEncoder,
+    samples: Floats,
+    rate: int,
+    longest: int | None = None,
+    convert: Callable[[Floats], np.ndarray] = np.asarray,
+) -> np.ndarray:
     """Encode audio of any rate, at one level: Whisper's own features change with the gain."""
     samples, size = np.asarray(samples, np.float32), rate // whisper.STATE_RATE
     blocks = samples[: len(samples) // size * size].reshape(-1, size)
     power = np.einsum("ij,ij->i", blocks, blocks) / size
-    if power.any():
-        samples = samples * np.float32(_LEVEL / np.sqrt(np.quantile(power[power > 0], 0.95)))
+    gain = _LEVEL / np.sqrt(np.quantile(power[power > 0], 0.95)) if power.any() else 1.0
     if rate != whisper.RATE:
         samples = soxr.resample(samples, rate, whisper.RATE)
-    return encoder.encode(samples, longest)
+    return encoder.encode(samples, longest, gain, convert)
 
 
 def state_times(frames: Ints) -> Floats:

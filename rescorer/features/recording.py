@@ -10,8 +10,12 @@ from numpy.typing import NDArray
 
 from rescorer.core.arrays import Bools, Floats, Ints
 from rescorer.features.cepstra import FrontEnd, liftered_cepstra, loudness, mfcc, with_deltas
+from rescorer.features.frames import FRAME_RATE
 from rescorer.features.noise import Noise, estimate_noise
 from rescorer.features.plp import cmvn, plp
+
+PART_FRAMES = 12_000
+"""A longer recording is scored in parts, since an hour's scores of all states are 2 GB."""
 
 type Stream = Callable[[Recording], NDArray[Any]]
 """Computes one kind of feature for a recording: a row for each frame, or each few."""
@@ -65,6 +69,26 @@ class Recording:
     def stream(self, name: str) -> NDArray[Any]:
         """The frames of one of the `streams`."""
         return self.cached(name, self.streams[name])
+
+    def part(self, first: int, stop: int) -> Recording:
+        """These frames, with the whole recording's streams. `first` must be even."""
+
+        def rows_of(name: str) -> Stream:
+            def rows(_: Recording) -> NDArray[Any]:
+                whole = self.stream(name)
+                step = max(round(len(self) / len(whole)), 1)
+                return whole[first // step : stop // step + (step > 1)]
+
+            return rows
+
+        shift = self.rate // FRAME_RATE
+        streams = {name: rows_of(name) for name in self.streams}
+        return Recording(
+            self.spectra[first:stop],
+            self.rate,
+            lambda: self.samples[first * shift : stop * shift],
+            streams,
+        )
 
     def cached[Value](self, key: Hashable, compute: Callable[[Recording], Value]) -> Value:
         """Return `compute(self)`, which runs only the first time that `key` is asked for."""

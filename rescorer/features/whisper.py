@@ -5,7 +5,7 @@ cut to match, which costs a tenth for a short utterance.
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import pairwise
 
@@ -67,29 +67,35 @@ class WhisperEncoder:
     def width(self) -> int:
         return self._positions.shape[1]
 
-    def encode(self, samples: Floats, longest: int | None = None) -> Floats:
+    def encode(
+        self,
+        samples: Floats,
+        longest: int | None = None,
+        gain: float = 1.0,
+        convert: Callable[[Floats], np.ndarray] = np.asarray,
+    ) -> np.ndarray:
         """The last layer's output for audio of any length at `RATE`: (states, width).
 
         Audio of more than `longest` states, by default 30 s, is encoded in pieces. They overlap,
-        and each state comes from the piece in which it is furthest from an end.
+        and each state comes from the piece in which it is furthest from an end. The samples'
+        `gain` and the output's `convert` apply piece by piece, so that neither is held whole.
         """
-        longest = longest or len(self._positions)
-        samples = np.pad(samples, (0, _STEP - len(samples) % _STEP))
-        count, context = len(samples) // _STEP, int(_OVERLAP * longest)
-        if count <= longest:
-            return self.forward(log_mel(samples, self._bands))
-        result = np.empty((count, self.width), np.float32)
+        longest, count = longest or len(self._positions), len(samples) // _STEP + 1
+        context = int(_OVERLAP * longest)
 
-        def encode_piece(span: tuple[int, int]) -> None:
+        def encode_piece(span: tuple[int, int]) -> np.ndarray:
             first, stop = span
-            start = max(first - context, 0)
-            mel = log_mel(samples[start * _STEP : (stop + context) * _STEP], self._bands)
-            result[first:stop] = self.forward(mel)[first - start : stop - start]
+            start, end = max(first - context, 0), min(stop + context, count)
+            piece = np.asarray(samples[start * _STEP : end * _STEP], np.float32) * np.float32(gain)
+            mel = log_mel(np.pad(piece, (0, (end - start) * _STEP - len(piece))), self._bands)
+            return convert(self.forward(mel)[first - start : stop - start])
 
+        if count <= longest:
+            return encode_piece((0, count))
         pieces = -(-count // (longest - 2 * context))
         with thread_pool() as spread:
-            list(spread(encode_piece, pairwise(np.arange(pieces + 1) * count // pieces)))
-        return result
+            spans = pairwise(np.arange(pieces + 1) * count // pieces)
+            return np.concatenate(list(spread(encode_piece, spans)))
 
     def forward(self, mel: Floats) -> Floats:
         """The last layer's output for at most 30 s of `log_mel`: ((frames + 1) // 2, width)."""

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-import soundfile
-import soxr
+lazy import soundfile
+lazy import soxr
 
 from rescorer.core.arrays import Floats, Seconds
 from rescorer.core.errors import RescoreError
-from rescorer.formats import sphere
 from rescorer.formats.files import PathLike, reading
 from rescorer.formats.names import FEATURE_ENDINGS, RAW_ENDINGS
+lazy from rescorer.formats import sphere
 
 MAX_SECONDS = 12 * 3600
 MAX_RATE = 768_000
@@ -232,7 +232,7 @@ def _span(audio: Audio, sound: Any) -> tuple[int, int]:
 
 
 def _decode(audio: Audio, sound: Any) -> Floats:
-    """Decode block by block, so that memory follows the real data and not the header's claim."""
+    """Decode block by block. Pages that a header claims, but no data fills, take no memory."""
     if audio.channel is not None and not 0 <= audio.channel < sound.channels:
         raise RescoreError(
             f"has {sound.channels} channel(s), counted from 0, and no channel {audio.channel}; "
@@ -245,15 +245,15 @@ def _decode(audio: Audio, sound: Any) -> Floats:
     start = max(first - _MP3_LEAD_IN * is_mp3, 0)
     position = start = sound.seek(start) if start and sound.seekable() else 0
     picked = slice(None) if audio.channel is None else [audio.channel]
-    blocks: list[Any] = [np.zeros((0, sound.channels), np.float32)[:, picked]]
+    samples = np.empty((sound.channels if audio.channel is None else 1, last - start), np.float32)
     while position < last:
         count = last - position if is_mp3 else min(last - position, _BLOCK_FRAMES // sound.channels)
         block = sound.read(count, "float32", always_2d=True)
-        blocks.append(block[:, picked])
+        samples[:, position - start :][:, : len(block)] = block[:, picked].T
         position += len(block)
         if len(block) < count:
             break
     is_estimated = sound.format in ("MP3", "OGG")  # Their lengths are not exact.
     if last - position > is_estimated * SPAN_SLACK * sound.samplerate:
         raise _broken_off(position / sound.samplerate)
-    return np.ascontiguousarray(np.concatenate(blocks)[first - start :].T)
+    return np.ascontiguousarray(samples[:, first - start : position - start])

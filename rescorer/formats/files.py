@@ -1,19 +1,19 @@
 """Reading and writing whole files: gzip, standard streams, size limits and atomic replacement."""
 
-import gzip
 import io
 import os
 import re
 import sys
-import uuid
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache, wraps
+from functools import cached_property, lru_cache, wraps
 from pathlib import Path
-from types import SimpleNamespace
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
+lazy import gzip
 lazy import shutil
+
+lazy from isal import igzip
+lazy from isal.igzip_lib import IsalError
 
 from rescorer.core.errors import RescoreError
 from rescorer.formats.encodings import decode
@@ -40,7 +40,7 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
         if is_piped:
             yield sys.stdin.buffer
         else:
-            with Path(path).open("rb", buffering=0) as stream:
+            with io.FileIO(os.fspath(path)) as stream:
                 yield stream
     except OSError as error:
         raise RescoreError(f"cannot be read: {error.strerror}", path) from None
@@ -52,6 +52,23 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
         raise RescoreError("does not fit in memory; split it", path) from None
 
 
+class _Stored(io.RawIOBase):
+    """A stream whose `opening` has been looked at, and the `count` of its bytes that were read."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream, self.opening, self.count = stream, stream.read(len(_GZIP_MAGIC)), 0
+
+    def read(self, size: int = -1) -> bytes:
+        block = self.opening[self.count :][:size] or self._stream.read(size)
+        self.count += len(block)
+        return block
+
+    def readinto(self, buffer: Any) -> int:
+        block = self.read(len(buffer))
+        buffer[: len(block)] = block
+        return len(block)
+
+
 class Content:
     """A file's bytes, gunzipped if they are gzip data, of which `data` holds those read so far.
 
@@ -60,11 +77,11 @@ class Content:
 
     def __init__(self, stream: BinaryIO, path: PathLike, limit: int = MAX_BYTES) -> None:
         self.path, self.data, self.dropped, self.is_ended = path, b"", 0, False
-        self._stream, self._limit, self._stored = stream, limit, 0
-        self._magic = stream.read(len(_GZIP_MAGIC))
-        self.is_gzipped = self._magic == _GZIP_MAGIC
-        stored = cast(BinaryIO, SimpleNamespace(read=self._read_stored))
-        self._source = gzip.GzipFile(fileobj=stored, mode="rb") if self.is_gzipped else stored
+        self._stream, self._limit, self._stored = stream, limit, _Stored(stream)
+        self.is_gzipped = self._stored.opening == _GZIP_MAGIC
+        self._source = igzip.open(self._stored) if self.is_gzipped else self._stored
+        if 0 < self.plain_size <= _BLOCK and stream.tell() <= len(_GZIP_MAGIC):
+            self.whole()
         self._read(_HEAD)
 
     def extend(self, used: int = 0) -> bool:
@@ -83,7 +100,7 @@ class Content:
         self._read(self._limit + 1)
         return self.data
 
-    @property
+    @cached_property
     def plain_size(self) -> int:
         """The size of a file that can be read again, as it is stored. Else 0."""
         is_piped = os.fspath(self.path) == STANDARD_STREAM
@@ -98,21 +115,16 @@ class Content:
             while held.tell() < stop and not self.is_ended:
                 self.is_ended = not held.write(self._source.read(min(stop - held.tell(), _BLOCK)))
                 self._check(held.tell())
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        except (EOFError, IsalError, gzip.BadGzipFile) as error:
             problem = f"damaged gzip data ({error}); copy the file again"
             raise RescoreError(problem, self.path) from None
         self.data = held.getvalue()
-
-    def _read_stored(self, count: int) -> bytes:
-        block, self._magic = self._magic[:count] or self._stream.read(count), self._magic[count:]
-        self._stored += len(block)
-        return block
 
     def _check(self, size: int) -> None:
         if size > self._limit:
             problem = f"holds more than the limit of {self._limit:,} bytes; split it"
             raise RescoreError(problem, self.path)
-        if self.is_gzipped and size > max(MAX_EXPANSION * self._stored, _SMALL):
+        if self.is_gzipped and size > max(MAX_EXPANSION * self._stored.count, _SMALL):
             problem = f"expands past the limit of {MAX_EXPANSION} times its size"
             raise RescoreError(f"{problem}; if it is sound, gunzip it", self.path)
 
@@ -198,7 +210,7 @@ def replacing(path: PathLike, *, updating: bool = False) -> Iterator[BinaryIO]:
 @contextmanager
 def _replacement(target: Path) -> Iterator[BinaryIO]:
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = target.with_name(f".{os.urandom(16).hex()}.partial")
     try:
         with partial.open("wb") as stream:
             if target.exists():

@@ -17,8 +17,9 @@ from rescorer.formats.kaldi import archives
 from rescorer.formats.lattice_files import LatticeFiles, find_lattices
 from rescorer.formats.names import JSON_ENDINGS, file_name, utterance_name
 from rescorer.formats.scanning import all_lines
-from rescorer.formats.slf import reader, writer
+from rescorer.formats.slf import reader
 from rescorer.lattice.graph import Lattice
+lazy from rescorer.formats.slf import writer
 
 type LatticeData = Lattice | PathLike | bytes | vosk.Result | Sequence[vosk.Result]
 """A lattice, its file, that file's content, or what `json.loads` makes of Vosk's results."""

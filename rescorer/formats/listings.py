@@ -1,5 +1,6 @@
 """What all lists of files share: their lines, and where the files that they name are."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -48,7 +49,8 @@ def unquoted(text: str) -> str:
 
 def locate(name: str, listing: PathLike) -> Path:
     """A relative name counts from the working folder, as in HTK and Kaldi, else from the list."""
-    name = unquoted(name.strip())
+    if os.path.isfile(name := unquoted(name.strip())):  # noqa: PTH113 (the usual case, at a third of the cost)
+        return Path(name)
     spellings = (name, name.replace("\\", "/"))
     places = (Path(folder, each) for folder in ("", Path(listing).parent) for each in spellings)
     return next(filter(Path.is_file, places), Path(name))

@@ -5,10 +5,10 @@ Scanners need only that ASCII stands for itself, so just the words that they fin
 
 import math
 import mmap
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -21,9 +21,8 @@ type Text = bytes | mmap.mmap
 
 NEWLINE, SPACE = b"\n "
 _MAP_FROM = 1 << 24
-_MAPPING: dict[str, Any] = {"access": mmap.ACCESS_READ}
-if sys.platform == "linux":  # All pages at once, not a fault for each few.
-    _MAPPING = {"flags": mmap.MAP_SHARED | mmap.MAP_POPULATE, "prot": mmap.PROT_READ}
+STRIDE = 1 << 24
+"""Bytes of a text after which a scanner stops, so that `release` can bound its memory."""
 _PLUS, _MINUS, _POINT, _ZERO, _LOWER_E = b"+-.0e"
 _POWERS = 10.0 ** np.arange(309)
 
@@ -36,10 +35,56 @@ def all_lines(content: Content) -> tuple[Text, bool]:
     with suppress(OSError, ValueError):  # What cannot be mapped is read, or refused, below.
         if not content.is_ended and _MAP_FROM <= content.plain_size <= MAX_BYTES:
             with reading(content.path) as file:
-                mapped = mmap.mmap(file.fileno(), 0, **_MAPPING)
+                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             if mapped[-1] == NEWLINE and mapped[:1].isascii():
                 return mapped, True
     return terminated(content.whole())
+
+
+class Lines:
+    """A text in blocks of whole lines, of which `block` is the present one."""
+
+    def __init__(self, source: bytes | Content) -> None:
+        self._earlier, self._content = 0, None
+        if isinstance(source, bytes):
+            self.block = terminated(source)[0]
+        elif source.data[:1].isascii() and b"\n" in source.data:
+            self._content = source
+            self._take()
+        else:
+            self.block = terminated(source.whole())[0]
+
+    def read_to(self, pattern: re.Pattern[bytes]) -> None:
+        """Lengthen the block until it has a match, or is the whole rest."""
+        while self._content and not pattern.search(self.block) and self._content.extend():
+            self._take()
+
+    def advance(self) -> bool:
+        """Go on to the next block. False if there is none."""
+        if not self._content or (
+            self._content.is_ended and len(self.block) >= len(self._content.data)
+        ):
+            return False
+        self._earlier += self.block.count(b"\n")
+        self._content.extend(len(self.block))
+        self._take()
+        return True
+
+    def number(self, place: int) -> int:
+        """The number, from 1, of the line that holds byte `place` of the block."""
+        return self._earlier + line_at(self.block, max(place, 0))
+
+    def _take(self) -> None:
+        assert self._content is not None
+        data, is_last = self._content.data, self._content.is_ended
+        self.block = data.removesuffix(b"\n") + b"\n" if is_last else data[: data.rfind(b"\n") + 1]
+
+
+def release(text: Text | np.ndarray) -> None:
+    """Give back the memory of a mapped text, or of an array of it. It is read again on use."""
+    mapped = getattr(getattr(text, "base", None), "obj", text)
+    if isinstance(mapped, mmap.mmap) and sys.platform != "win32":
+        mapped.madvise(mmap.MADV_DONTNEED)
 
 
 def terminated(data: bytes) -> tuple[bytes, bool]:
@@ -53,7 +98,12 @@ def terminated(data: bytes) -> tuple[bytes, bool]:
 
 def decode_words(words: Iterable[bytes]) -> list[str]:
     """Decode the words of one file together, so that they all get the same encoding."""
-    return decode(b"\n".join([b"", *words])).split("\n")[1:]
+    return decode_lines(b"\n".join([b"", *words]))[1:]
+
+
+def decode_lines(data: bytes) -> list[str]:
+    """ASCII stands for itself here, which saves a tenth of a small lattice's time."""
+    return (data.decode() if data.isascii() else decode(data)).split("\n")
 
 
 def line_at(data: Text, place: int) -> int:
@@ -63,7 +113,7 @@ def line_at(data: Text, place: int) -> int:
 
 def word_table(most: int) -> tuple[Ints, Ints]:
     """Return an empty hash table for `intern`: each word's span in the text, and the slots."""
-    return np.zeros((most + 1, 2), np.int64), np.zeros(2 << most.bit_length(), np.int32)
+    return np.empty((most + 1, 2), np.int64), np.zeros(2 << most.bit_length(), np.int32)
 
 
 @bare
@@ -128,10 +178,13 @@ def number(text: Ints, at: int) -> tuple[float, int]:
 
 
 @bare
-def intern(text: Ints, first: int, stop: int, spans: Ints, slots: Ints, tally: Ints) -> int:
+def intern(
+    text: Ints, first: int, stop: int, known: Ints, spans: Ints, slots: Ints, tally: Ints
+) -> int:
     """Return a word's number from 1, or 0 if it is new and the table is full.
 
-    `spans` and `slots` come from `word_table`, and `tally[0]` counts the words so far.
+    `spans` and `slots` come from `word_table`, and `tally[0]` counts the words so far. Their
+    spans lie in the text `known`, which must be `text` unless the table is full.
     """
     code = 0
     for at in range(first, stop):
@@ -141,7 +194,7 @@ def intern(text: Ints, first: int, stop: int, spans: Ints, slots: Ints, tally: I
         word = slots[slot]
         other, at = spans[word, 0], first
         if spans[word, 1] - other == stop - first:
-            while at < stop and text[at] == text[other + at - first]:
+            while at < stop and text[at] == known[other + at - first]:
                 at += 1
             if at == stop:
                 return word

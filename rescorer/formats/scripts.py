@@ -10,9 +10,9 @@ from rescorer.core.arrays import Seconds
 from rescorer.core.errors import RescoreError
 from rescorer.formats.audio import SPAN_SLACK, Audio, audio_info
 from rescorer.formats.files import PathLike
-from rescorer.formats.kaldi.data import kaldi_audio
 from rescorer.formats.listings import AudioAt, Listed, locate, numbered_lines, unquoted
 from rescorer.formats.names import AUDIO_ENDINGS, utterance_name
+lazy from rescorer.formats.kaldi.data import kaldi_audio
 
 #: The unit of `[s,e]`: HTK's usual frame period.
 SPAN_FRAME: Seconds = 0.01

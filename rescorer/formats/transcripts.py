@@ -9,7 +9,6 @@ from pathlib import Path
 
 from rescorer.core.alternatives import BEGIN, first_wording
 from rescorer.core.collector import collector_paused
-from rescorer.core.dictionary import Dictionary, DictionarySource
 from rescorer.core.errors import RescoreError
 from rescorer.core.words import (
     Transcripts,
@@ -19,14 +18,16 @@ from rescorer.core.words import (
     vocabulary_of,
     without_variant,
 )
-from rescorer.evaluation.labels import spoken_references
-from rescorer.formats import ctm, mlf, textgrid, trn
+from rescorer.formats import ctm, mlf, trn
 from rescorer.formats.files import STANDARD_STREAM, PathLike, ending_of, read_text, write_file
-from rescorer.formats.folders import walk
-from rescorer.formats.foreign import foreign_document, foreign_table
 from rescorer.formats.labels import Level
 from rescorer.formats.mlf import TranscriptEntry
 from rescorer.formats.names import utterance_name
+lazy from rescorer.core.dictionary import Dictionary, DictionarySource
+lazy from rescorer.evaluation.labels import spoken_references
+lazy from rescorer.formats import textgrid
+lazy from rescorer.formats.folders import walk
+lazy from rescorer.formats.foreign import foreign_document, foreign_table
 lazy from rescorer.formats.manifests.reader import manifest_entries, parse_manifest
 
 _WRITERS = {".mlf": mlf.format_entry, ".trn": trn.format_trn, ".txt": trn.format_keyed}

@@ -11,9 +11,9 @@ from rescorer.formats.files import PathLike, ending_of
 from rescorer.formats.folders import is_same_file, require, walk
 from rescorer.formats.ledger import note_input
 from rescorer.formats.listings import Listed
-from rescorer.formats.manifests import reader as manifests
 from rescorer.formats.names import AUDIO_ENDINGS, FEATURE_ENDINGS, utterance_name
 from rescorer.formats.scripts import read_audio_list
+lazy from rescorer.formats.manifests import reader as manifests
 
 LIST_ENDINGS = (".scp", ".list", ".lst", ".flist", ".txt")
 

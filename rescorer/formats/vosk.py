@@ -14,11 +14,11 @@ from rescorer.core.errors import RescoreError
 from rescorer.core.words import Word
 from rescorer.formats.files import PathLike
 from rescorer.formats.json_values import json_values
-from rescorer.formats.nbest_lists import Hypothesis, merged, part_of, path_of
-from rescorer.lattice.consensus import confidences
 from rescorer.lattice.graph import NULL, Lattice
-from rescorer.lattice.nbest import nbest
 from rescorer.lattice.paths import best_path, posteriors
+lazy from rescorer.formats.nbest_lists import Hypothesis, merged, part_of, path_of
+lazy from rescorer.lattice.consensus import confidences
+lazy from rescorer.lattice.nbest import nbest
 
 type Result = Mapping[str, Any]
 type Calibrate = Callable[[Floats], Floats]

@@ -10,17 +10,18 @@ and an arc is aligned only with slots that are within `REACH` words of it in tim
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from rescorer.core.arrays import Floats, Ints, distinct
+from rescorer.core.arrays import Floats, Ints
 from rescorer.core.errors import RescoreError
-from rescorer.core.jit import bare, compiled
+from rescorer.core.jit import bare, compiled, pointer
 from rescorer.core.words import Word
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, checked_scores, entry_shares, path_words, posteriors
+from rescorer.lattice.topology import group
 
 REACH = 4
 MAX_CELLS = 1 << 28  # Nodes times slots within reach, at sixteen bytes each.
@@ -50,7 +51,7 @@ class ConfusionNetwork:
 
     def slots(self) -> list[list[Word]]:
         """Return each slot's words, likeliest first, each with the times of its likeliest arc."""
-        slot, arc, mass = self._candidates
+        slot, arc, mass = _ranked(*self._candidates)
         slots: list[list[Word]] = [[] for _ in range(self.n_slots)]
         for index, word in zip(slot.tolist(), path_words(self.lattice, arc, mass), strict=True):
             slots[index].append(word)
@@ -63,27 +64,27 @@ class ConfusionNetwork:
             return words
         edges = np.maximum.accumulate(np.array([(w.start, w.end) for w in words], float).ravel())
         spans = zip(words, edges[::2].tolist(), edges[1::2].tolist(), strict=True)
-        return [replace(word, start=start, end=end) for word, start, end in spans]
+        return [Word(word.text, start, end, word.confidence) for word, start, end in spans]
 
     @cached_property
     def _candidates(self) -> tuple[Ints, Ints, Floats]:
-        """Each slot's distinct words, likeliest first: slot, likeliest arc and probability."""
-        one, group = distinct(self.slot, self.lattice.word_class(self.arc))
-        peak, likeliest = np.zeros(len(one)), np.full(len(one), len(group))
-        np.maximum.at(peak, group, self.mass)
-        peaks = np.flatnonzero(self.mass == peak[group])
-        np.minimum.at(likeliest, group[peaks], peaks)
-        slot, arc = self.slot[likeliest], self.arc[likeliest]
-        mass = np.minimum(np.bincount(group, self.mass), 1.0)
-        order = np.lexsort((arc, -mass.round(9), slot))  # Homophones tie as they do in `best_path`.
-        return slot[order], arc[order], mass[order]
+        """Each slot's distinct words: slot, likeliest arc and probability."""
+        words, by_slot = self.lattice.word_class(self.arc), group(self.slot, self.n_slots)
+        likeliest, mass = _merged(*by_slot, words, self.mass, len(self.lattice.vocabulary) + 1)
+        return self.slot[likeliest], self.arc[likeliest], np.minimum(mass, 1.0)
 
     @cached_property
     def _winners(self) -> tuple[Ints, Ints, Floats]:
         slot, arc, mass = self._candidates
-        empty = 1 - np.bincount(slot, mass, self.n_slots)
-        wins = (np.diff(slot, prepend=-1) > 0) & (mass > empty[slot])
+        beats_none = mass > 1 - np.bincount(slot, mass, self.n_slots)[slot]
+        slot, arc, mass = _ranked(slot[beats_none], arc[beats_none], mass[beats_none])
+        wins = np.diff(slot, prepend=-1) > 0
         return slot[wins], arc[wins], mass[wins]
+
+
+def _ranked(slot: Ints, arc: Ints, mass: Floats) -> tuple[Ints, Ints, Floats]:
+    order = np.lexsort((arc, -mass.round(9), slot))  # Homophones tie as they do in `best_path`.
+    return slot[order], arc[order], mass[order]
 
 
 def consensus(
@@ -171,6 +172,26 @@ class _Aligner:
 
 
 @compiled
+def _merged(
+    order: Ints, first: Ints, word: Ints, mass: Floats, n_words: int
+) -> tuple[Ints, Floats]:
+    """For each word of each slot, its likeliest entry and its mass. Entries are grouped by slot."""
+    likeliest, sums, count = np.empty(len(order), np.int32), np.zeros(len(order)), 0
+    place = np.zeros(n_words, np.int32)  # From 1: where each word was last put.
+    for slot in range(len(first) - 1):
+        earlier = count
+        for entry in order[first[slot] : first[slot + 1]]:
+            if place[word[entry]] <= earlier:
+                likeliest[count], count = entry, count + 1
+                place[word[entry]] = count
+            own = place[word[entry]] - 1
+            sums[own] += mass[entry]
+            if mass[entry] > mass[likeliest[own]]:
+                likeliest[own] = entry
+    return likeliest[:count], sums[:count]
+
+
+@compiled
 def _align(
     source: Ints,
     target: Ints,
@@ -186,31 +207,35 @@ def _align(
     `costs[n, k]` becomes the expected edit distance between the paths to node n and the first
     `low[n] + k` slots, and `flow[n, k]` the probability that the alignment passes that point.
     """
-    width = costs.shape[1]
-    row, moves = np.zeros(len(wanted) + 1), np.zeros(len(wanted) + 1, np.int32)
+    width, longest = costs.shape[1], len(wanted) + 1
+    row, firsts = np.zeros(longest), np.zeros(len(source) + 1, np.int64)
+    for arc in range(len(source)):
+        firsts[arc + 1] = firsts[arc] + max(low[target[arc]] + width - low[source[arc]], 1)
+    moves = np.empty(firsts[-1], np.int8)  # Each arc's, from the first slot of its source.
     for k in range(1, width):
         costs[0, k] = costs[0, k - 1] + (wanted[k - 1] != _GAP)
     for arc in range(len(source)):
-        start, end = source[arc], target[arc]
-        _extend(costs, start, low[start], low[end] + width, word[arc], wanted, row, moves)
+        start, end, share = source[arc], target[arc], shares[arc]
+        own = moves[firsts[arc] : firsts[arc + 1]]
+        _extend(costs[start], word[arc], wanted[low[start] :], row[low[start] :], own)
         for k in range(width):
-            costs[end, k] += shares[arc] * row[low[end] + k]
-    slots, arcs, masses = [0][:0], [0][:0], [0.0][:0]
+            pointer(costs[end])[k] += share * pointer(row)[low[end] + k]
+    slots, arcs, masses = [np.int32(0)][:0], [0][:0], [0.0][:0]
     flow[-1, -1] = 1.0
     for arc in range(len(source) - 1, -1, -1):
         start, end, mass = source[arc], target[arc], 0.0
-        _extend(costs, start, low[start], low[end] + width, word[arc], wanted, row, moves)
-        for done in range(low[end] + width - 1, low[start] - 1, -1):
-            if done >= low[end]:
-                mass += shares[arc] * flow[end, done - low[end]]
-            if mass == 0 or moves[done] == _DELETE:
+        before, after, shift = pointer(flow[start]), pointer(flow[end]), low[end] - low[start]
+        for k in range(shift + width - 1, -1, -1):
+            if k >= shift:
+                mass += shares[arc] * after[k - shift]
+            if mass == 0 or moves[firsts[arc] + k] == _DELETE:
                 continue
-            if moves[done] == _INSERT:
-                flow[start, done - low[start]] += mass
+            if moves[firsts[arc] + k] == _INSERT:
+                before[k] += mass
             else:
-                flow[start, done - 1 - low[start]] += mass
+                before[k - 1] += mass
                 if word[arc] != _GAP:
-                    slots.append(done - 1)
+                    slots.append(np.int32(low[start] + k - 1))
                     arcs.append(arc)
                     masses.append(mass)
             mass = 0.0
@@ -218,26 +243,17 @@ def _align(
 
 
 @bare
-def _extend(
-    costs: Floats,
-    node: int,
-    first: int,
-    stop: int,
-    word: int,
-    wanted: Ints,
-    row: Floats,
-    moves: Ints,
-) -> None:
-    """One step of edit distance: a node's costs followed by a word, against `first:stop` slots."""
-    width, insertion = costs.shape[1], 0.0 if word == _GAP else 1.0 + _INSERTION_BIAS
-    best = row[first] = costs[node, 0] + insertion
-    moves[first] = _INSERT
-    for k in range(1, stop - first):
-        slot = wanted[first + k - 1]
-        delete = best + (slot != _GAP)
-        match = costs[node, k - 1] + (word != slot) if k <= width else math.inf
-        insert = costs[node, k] + insertion if k < width else math.inf
+def _extend(costs: Floats, word: int, wanted: Ints, row: Floats, moves: Ints) -> None:
+    """One step of edit distance: a node's costs followed by a word, against a slot a move."""
+    width, insertion = len(costs), 0.0 if word == _GAP else 1.0 + _INSERTION_BIAS
+    known, slots = pointer(costs), pointer(wanted)
+    best = row[0] = costs[0] + insertion
+    moves[0] = _INSERT
+    for k in range(1, len(moves)):
+        delete = best + (slots[k - 1] != _GAP)
+        match = known[k - 1] + (word != slots[k - 1]) if k <= width else math.inf
+        insert = known[k] + insertion if k < width else math.inf
         best, move = (match, _MATCH) if match <= insert + _TIE else (insert, _INSERT)
         if delete < best - _TIE:
             best, move = delete, _DELETE
-        row[first + k], moves[first + k] = best, move
+        pointer(row)[k], pointer(moves)[k] = best, move

@@ -1,6 +1,7 @@
 """The recognizer's alignments within arcs. They stay text until somebody asks for the phones."""
 
 import re
+from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -53,10 +54,16 @@ class Divisions(Spans):
     @classmethod
     def of(cls, arcs: Iterable[Iterable[tuple[str, Seconds]]]) -> Divisions:
         """Take each arc's phones as pairs of label and duration."""
-        texts = ["".join(f":{label},{round(time, 4)}" for label, time in arc) for arc in arcs]
-        encoded = [f"{text}:".encode() if text else b"" for text in texts]
-        edges = np.cumsum([0, *map(len, encoded)])
-        return cls(np.frombuffer(b"".join(encoded), np.uint8), edges[:-1], edges[1:])
+        text, edges = bytearray(), array("q", [0])
+        for arc in arcs:
+            if phones := "".join(f":{label},{round(time, 4)}" for label, time in arc):
+                text += f"{phones}:".encode()
+            edges.append(len(text))
+        return cls(
+            np.frombuffer(bytes(text), np.uint8),
+            np.array(edges[:-1], int),
+            np.array(edges[1:], int),
+        )
 
     def phones(self) -> ArcPhones | None:
         """Parse the text, joining states into phones. None if no arc has durations."""

@@ -173,9 +173,8 @@ class Lattice:
         """(arcs,) each arc's share of a path's score, by default under the lattice's own scales."""
         scales = scales or self.scales
         if scales.word_penalty:
-            total = np.array([scales.word_penalty * (w != NULL) for w in self.vocabulary])[
-                self.word
-            ]
+            penalties = [scales.word_penalty * (word != NULL) for word in self.vocabulary]
+            total = topology.gathered(np.array(penalties, float), self.word)
         else:
             total = np.zeros(len(self.word))
         for name in ("acoustic", "lm", "pronunciation"):
@@ -255,12 +254,10 @@ def connect(
         raise RescoreError(NO_PATH)
     if not (0 <= start < count and 0 <= end < count):
         raise ValueError(f"start {start} and end {end} must be among the {count} nodes")
-    for indices, size in zip(
-        (draft.source, draft.target, draft.word), (count, count, len(draft.vocabulary)), strict=True
-    ):
-        if indices.view(np.uint32).max() >= size:
-            raise ValueError(f"an arc's node or word is not among the {size} that there are")
-    if not topology.is_sorted(draft.source, draft.target):
+    top_node, top_word, in_order = topology.survey(draft.source, draft.target, draft.word)
+    if top_node >= count or top_word >= len(draft.vocabulary):
+        raise ValueError("an arc's node or word is not among those that there are")
+    if not in_order:
         if not overwrite:
             nodes = draft.source.copy(), draft.target.copy()
             draft = draft.take(np.arange(draft.n_arcs), *nodes, draft.times.copy())
@@ -287,31 +284,29 @@ def _printed(word: str) -> str:
 def _sort(draft: Lattice) -> Ints:
     """Sort nodes and arcs in place, and return each node's new number. Mostly, few of them move."""
     source, target = draft.source, draft.target
-    backward = 2 * np.count_nonzero(source > target) > len(source)
-    rank = topology.ranks(source, *topology.group(target, draft.n_nodes), bool(backward))
+    rank, moved, origin = topology.sort(source, target, draft.n_nodes)
     if not len(rank):
         raise RescoreError(CYCLE)
-    draft.times[rank] = draft.times.copy()
-    topology.renumber(source, rank)
-    topology.renumber(target, rank)
-    moved, origin = topology.moves(target, draft.n_nodes)
+    draft.times.put(rank, draft.times.copy())
     kept = filter(None, (draft.divisions, draft.transition_ids))
     spans = [edge for each in kept for edge in (each.start, each.stop)]
     for values in (source, target, draft.word, draft.variant, *draft.scores.values(), *spans):
-        values[moved] = values[origin]
+        topology.move(values, moved, origin)
     return rank
 
 
 def _restrict(lattice: Lattice, useful: Bools) -> Lattice:
     """Drop the arcs that are not `useful`, and the nodes that are left without an arc."""
-    if not useful.any():
+    if not (count := np.count_nonzero(useful)):
         raise RescoreError(NO_PATH)
     used = topology.touched(lattice.source, lattice.target, useful, lattice.n_nodes)
-    if used.all() and useful.all():
+    if (count, np.count_nonzero(used)) == (lattice.n_arcs, lattice.n_nodes):
         return lattice
     number = np.cumsum(used, dtype=np.int32) - 1
     arcs = np.flatnonzero(useful)
-    source, target = number[lattice.source[arcs]], number[lattice.target[arcs]]
+    source, target = lattice.source[arcs], lattice.target[arcs]
+    topology.renumber(source, number)
+    topology.renumber(target, number)
     return lattice.take(arcs, source, target, lattice.times[used])
 
 

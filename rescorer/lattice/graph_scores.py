@@ -7,9 +7,9 @@ which: only the decoding graph's own language model can be taken out, as `lmresc
 
 from dataclasses import replace
 
-from rescorer.lattice.expansion import apply_lm
 from rescorer.lattice.graph import Lattice
-from rescorer.lattice.ngram import NGramModel
+lazy from rescorer.lattice.expansion import apply_lm
+lazy from rescorer.lattice.ngram import NGramModel
 
 GRAPH_SCORES = "l= holds Kaldi's graph scores."
 """The comment that marks such a lattice, also once it has been written."""

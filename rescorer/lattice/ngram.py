@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from rescorer.core.arrays import Floats, Ints
-from rescorer.core.jit import bare
+from rescorer.core.jit import bare, compiled
 from rescorer.core.words import fold, without_variant
+from rescorer.lattice.topology import group
 
 START, END, UNKNOWN = "<s>", "</s>", "<unk>"
 MAX_ORDER = 10
@@ -40,29 +41,33 @@ class NGramModel:
     backoff: Floats
 
     @classmethod
-    def from_tables(cls, words: Sequence[str], tables: Sequence[Table]) -> NGramModel:
-        """Build the trie. The first table lists every word, in order."""
-        size = len(words)
-        nodes = [grams[:, -1].astype(np.int64) for grams, _, _ in tables]
-        levels = [(np.arange(size), tables[0][1], tables[0][2])]
-        children = []
-        for depth in range(1, len(tables)):
-            keys = [nodes[n] * size + tables[n][0][:, n - depth] for n in range(depth, len(tables))]
-            distinct, places = np.unique(np.concatenate(keys), return_inverse=True)
-            nodes[depth:] = np.split(places, np.cumsum([len(key) for key in keys[:-1]]))
-            logp = np.full(len(distinct), np.nan, np.float32)
-            backoff = np.zeros(len(distinct), np.float32)
-            logp[nodes[depth]], backoff[nodes[depth]] = tables[depth][1:]
-            children.append(np.bincount(distinct // size, minlength=len(levels[-1][0])))
-            levels.append((distinct % size, logp, backoff))
-        counts = np.concatenate([[size], *children, np.zeros(len(levels[-1][0]), np.int32)])
-        word, logp, backoff = (
-            np.concatenate(parts, dtype=dtype)
-            for parts, dtype in zip(zip(*levels, strict=True), "iff", strict=True)
-        )
-        return cls(
-            tuple(words), len(tables), word, np.cumsum(counts, dtype=np.int32), logp, backoff
-        )
+    def from_tables(cls, words: Sequence[str], tables: list[Table]) -> NGramModel:
+        """Build the trie. It empties `tables`, of which the first lists every word, in order."""
+        order, counts = len(tables), [len(grams) for grams, _, _ in tables]
+        # Column d has the word that is d places from the end, of each n-gram that has one.
+        columns = [
+            np.concatenate([grams[:, -1 - depth] for grams, _, _ in tables[depth:]], dtype=np.int32)
+            for depth in range(order)
+        ]
+        values, room = [table[1:] for table in tables], sum(map(len, columns))
+        tables.clear()
+        word, first = np.zeros(room, np.int32), np.zeros(room + 1, np.int32)
+        logp, backoff = np.zeros((2, room), np.float32)
+        nodes, start, stop = columns.pop(0), 0, len(words)
+        word[:stop] = np.arange(stop)
+        for depth, count in enumerate(counts):
+            if depth:
+                by_word = group(columns[0], len(words))[0]
+                start, stop = (
+                    stop,
+                    _branch(nodes, columns.pop(0), by_word, start, stop, word, first),
+                )
+                del by_word
+            logp[start:stop] = np.nan
+            _scatter(nodes[:count], *values.pop(0), logp, backoff)
+            nodes = nodes[count:]
+        first[start : stop + 1] = stop
+        return cls(tuple(words), order, word[:stop], first[: stop + 1], logp[:stop], backoff[:stop])
 
     def index(self, word: str) -> int | None:
         """Find a word by its exact spelling, or else whatever its case."""
@@ -90,9 +95,7 @@ class NGramModel:
     @cached_property
     def trie(self) -> Trie:
         """The arrays that `advance` and `shorten` take."""
-        fans = np.diff(self.first, prepend=np.int32(0))
-        parent = np.repeat(np.arange(EMPTY, len(self.word), dtype=np.int32), fans)
-        return self.word, self.first, parent, self.logp, self.backoff
+        return self.word, self.first, _parents(self.first), self.logp, self.backoff
 
     @cached_property
     def unknown_logp(self) -> float:
@@ -115,6 +118,51 @@ class NGramModel:
         """Of words that differ only in case, the likeliest."""
         rising = np.argsort(self.logp[: len(self.words)], kind="stable").tolist()
         return {fold(self.words[index]): index for index in rising}
+
+
+@compiled
+def _branch(
+    nodes: Ints, earlier: Ints, by_word: Ints, start: int, stop: int, word: Ints, first: Ints
+) -> int:
+    """Add the children of the nodes `start:stop`, and move each n-gram's node to its child.
+
+    `earlier` has each n-gram's next word back, and `by_word` sorts them. Returns the trie's size.
+    """
+    ends = np.zeros(stop - start + 1, np.int32)
+    for node in nodes:
+        ends[node - start + 1] += 1
+    for place in range(1, len(ends)):
+        ends[place] += ends[place - 1]
+    order = np.empty(len(nodes), np.int32)
+    for gram in by_word:
+        order[ends[nodes[gram] - start]] = gram
+        ends[nodes[gram] - start] += 1
+    size, place = stop, 0
+    for node in range(start, stop):
+        first[node] = size
+        while place < ends[node - start]:
+            gram, place = order[place], place + 1
+            if size == first[node] or word[size - 1] != earlier[gram]:
+                word[size], size = earlier[gram], size + 1
+            nodes[gram] = size - 1
+    return size
+
+
+@compiled
+def _scatter(nodes: Ints, logps: Floats, backoffs: Floats, logp: Floats, backoff: Floats) -> None:
+    """Zeros are not written, so that the highest order's back-off weights take no memory."""
+    for gram in range(len(nodes)):
+        logp[nodes[gram]] = logps[gram]
+        if backoff[nodes[gram]] != backoffs[gram]:
+            backoff[nodes[gram]] = backoffs[gram]
+
+
+@compiled
+def _parents(first: Ints) -> Ints:
+    parent = np.full(len(first) - 1, EMPTY, np.int32)
+    for node in range(len(parent)):
+        parent[first[node] : first[node + 1]] = node
+    return parent
 
 
 @bare

@@ -77,9 +77,13 @@ def entry_shares(lattice: Lattice, scores: Floats | None, scale: float | None) -
 def regrets(lattice: Lattice, scores: Floats | None = None) -> Floats:
     """(arcs,) how far the best path through each arc falls short of the best path of all."""
     scores = checked_scores(lattice, scores)
-    before = _viterbi(lattice.source, lattice.target, scores, lattice.n_nodes)[0]
-    after = best_completions(lattice, scores)
+    before, after = best_beginnings(lattice, scores), best_completions(lattice, scores)
     return np.maximum(before[-1] - (before[lattice.source] + scores + after[lattice.target]), 0)
+
+
+def best_beginnings(lattice: Lattice, scores: Floats) -> Floats:
+    """(nodes,) the score of the best path from the start to each node."""
+    return _viterbi(lattice.source, lattice.target, lattice.per_arc(scores), lattice.n_nodes)[0]
 
 
 def best_completions(lattice: Lattice, scores: Floats) -> Floats:

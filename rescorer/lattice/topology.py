@@ -7,14 +7,18 @@ from rescorer.core.jit import compiled
 
 
 @compiled
-def is_sorted(source: Ints, target: Ints) -> bool:
-    """Tell whether every arc leads to a higher node, and the arcs are sorted by target."""
-    previous = 0
+def survey(source: Ints, target: Ints, word: Ints) -> tuple[int, int, bool]:
+    """The highest node and word, taking negative ones as huge; and whether arcs are in order.
+
+    They are if every arc leads to a higher node, and the arcs are sorted by target.
+    """
+    top_node = top_word = np.uint32(0)
+    in_order = True
     for arc in range(len(source)):
-        if source[arc] >= target[arc] or target[arc] < previous:
-            return False
-        previous = target[arc]
-    return True
+        top_node = max(top_node, np.uint32(source[arc]), np.uint32(target[arc]))
+        top_word = max(top_word, np.uint32(word[arc]))
+        in_order &= (source[arc] < target[arc]) & (target[max(arc - 1, 0)] <= target[arc])
+    return int(top_node), int(top_word), in_order
 
 
 @compiled
@@ -33,14 +37,27 @@ def group(node: Ints, n_nodes: int) -> tuple[Ints, Ints]:
 
 
 @compiled
-def moves(node: Ints, n_nodes: int) -> tuple[Ints, Ints]:
-    """Sort arcs stably by `node`. Return the places that change, and where their arcs come from."""
-    order = group(node, n_nodes)[0]
-    places, count = np.empty(len(node), np.int32), 0
-    for place in range(len(node)):
+def sort(source: Ints, target: Ints, n_nodes: int) -> tuple[Ints, Ints, Ints]:
+    """Renumber the nodes in place so that arcs lead upward, and find how to sort arcs by target.
+
+    Returns each node's new number, or none if there is a cycle; the places of the arcs that change;
+    and where their arcs come from.
+    """
+    falling = 0
+    for arc in range(len(source)):
+        falling += source[arc] > target[arc]
+    order, first = group(target, n_nodes)
+    rank = ranks(source, order, first, 2 * falling > len(source))
+    if not len(rank):
+        return rank, rank, rank
+    renumber(source, rank)
+    renumber(target, rank)
+    places, count = order, 0
+    order = group(target, n_nodes)[0]
+    for place in range(len(order)):
         if order[place] != place:
             places[count], order[count], count = place, order[place], count + 1
-    return places[:count], order[:count]
+    return rank, places[:count], order[:count]
 
 
 @compiled
@@ -79,6 +96,37 @@ def renumber(indices: Ints, number: Ints) -> None:
     """Replace each index by its number, in place."""
     for at in range(len(indices)):
         indices[at] = number[indices[at]]
+
+
+@compiled
+def gathered(values: np.ndarray, indices: Ints) -> np.ndarray:
+    """`values[indices]`, for which NumPy would first copy the indices to 64 bits."""
+    found = np.empty(len(indices), values.dtype)
+    for at in range(len(indices)):
+        found[at] = values[indices[at]]
+    return found
+
+
+@compiled
+def move(values: np.ndarray, places: Ints, origins: Ints) -> None:
+    """`values[places] = values[origins]`."""
+    moved = gathered(values, origins)
+    for at in range(len(places)):
+        values[places[at]] = moved[at]
+
+
+@compiled
+def difference(having: Ints, lacking: Ints, n_nodes: int) -> Ints:
+    """The nodes that are among `having` but not among `lacking`, in order."""
+    marks, nodes, count = np.zeros(n_nodes, np.bool_), np.empty(n_nodes, np.int32), 0
+    for node in having:
+        marks[node] = True
+    for node in lacking:
+        marks[node] = False
+    for node in range(n_nodes):
+        nodes[count] = node
+        count += marks[node]
+    return nodes[:count]
 
 
 @compiled

@@ -23,11 +23,12 @@ from rescorer.formats.lm.reader import read_lm
 from rescorer.lattice.expansion import apply_lm
 from rescorer.lattice.graph import Lattice, Scales
 from rescorer.lattice.paths import prune
+lazy from rescorer.alignment.aligner import ScoresOnDemand
 lazy from rescorer.decoding.recognizer import Beams, Recognizer
 lazy from rescorer.decoding.sphinx.decoder import BEAM, RATE, SCALES
 lazy from rescorer.decoding.sphinx.grammar import GrammarSearch
 lazy from rescorer.decoding.sphinx.ngram import NGramSearch
-lazy from rescorer.features.recording import Recording
+lazy from rescorer.features.recording import PART_FRAMES, Recording
 lazy from rescorer.pipeline.encoders import settled_encoder, streams_of
 lazy from rescorer.pipeline.model import load_model
 lazy from rescorer.rescoring.model import Model
@@ -162,8 +163,8 @@ def _builtin(settings: FirstPass) -> Engine:
 
     def decode(samples: Floats, name: str) -> Lattice | None:
         recording = Recording.of(samples, model.front_end, streams)
-        scores = model.aligner(recording, model.scorers).frame_scores(recording)
-        lattice = recognizer.decode(scores, name)
+        scores = ScoresOnDemand(model.aligner(recording, model.scorers), recording)
+        lattice = recognizer.decode(scores if len(scores) > PART_FRAMES else scores[:], name)
         lattice = lattice and replace(lattice, outputs=spoken)
         return apply_lm(lattice, lm) if lattice and lm and lm.order > 2 else lattice
 

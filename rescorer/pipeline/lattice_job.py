@@ -14,14 +14,14 @@ from rescorer.core.words import Word, bare_word
 from rescorer.formats.files import STANDARD_STREAM, PathLike
 from rescorer.formats.kaldi.symbols import read_symbols
 from rescorer.formats.lattices import SLF, Conventions, Entry, LatticeFormat, entries, output_format
-from rescorer.formats.lm.reader import read_lm
 from rescorer.formats.utterances import Utterance
-from rescorer.lattice.expansion import unknown_words
 from rescorer.lattice.graph import Lattice
 from rescorer.pipeline.operations import Operation, Outcome, Wanted
 from rescorer.pipeline.products import Destination, Sink
 from rescorer.pipeline.weighting import Weighting
 lazy from rescorer.core.threads import thread_pool
+lazy from rescorer.formats.lm.reader import read_lm
+lazy from rescorer.lattice.expansion import unknown_words
 
 UNKNOWN_TO_LM = "unknown to the LM"
 

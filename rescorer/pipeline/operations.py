@@ -10,24 +10,24 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from rescorer.core.arrays import Floats, Ints
-from rescorer.core.dictionary import Dictionary
 from rescorer.core.errors import RescoreError
-from rescorer.core.prose import is_prose, without_punctuation
 from rescorer.core.words import Transcripts, Word, bare_word, fold, vocabulary_of
 from rescorer.formats.ctm import Segment
-from rescorer.formats.dictionary import read_dictionary
 from rescorer.formats.files import PathLike
 from rescorer.formats.names import JSON_ENDINGS, LATTICE_ENDINGS
 from rescorer.formats.slf import strings
 from rescorer.formats.utterances import Utterance
 from rescorer.lattice.columns import OLD_ACOUSTIC, columns_of
-from rescorer.lattice.consensus import ConfusionNetwork, best_words, confusion_network
 from rescorer.lattice.graph import Lattice
-from rescorer.lattice.nbest import nbest
-from rescorer.lattice.oracle import closest_path
 from rescorer.lattice.paths import best_path, path_labels, path_words, prune
+lazy from rescorer.core.dictionary import Dictionary
+lazy from rescorer.core.prose import is_prose, without_punctuation
 lazy from rescorer.evaluation.alignment import Rules, Vocabulary
 lazy from rescorer.evaluation.labels import spelling_of
+lazy from rescorer.formats.dictionary import read_dictionary
+lazy from rescorer.lattice.consensus import ConfusionNetwork, best_words, confusion_network
+lazy from rescorer.lattice.nbest import nbest
+lazy from rescorer.lattice.oracle import closest_path
 lazy from rescorer.report.drawing import draw_lattice
 
 _TABLE_ENDINGS = (".tsv", ".txt")
@@ -100,7 +100,8 @@ class Operation:
 
     def prepare(self) -> None:
         """Load what all lattices need. Called once a process, or before workers fork."""
-        self._dictionary  # noqa: B018
+        if self.output_symbols is not None:
+            self._dictionary  # noqa: B018
 
     @cached_property
     def _dictionary(self) -> Dictionary:

@@ -15,10 +15,10 @@ from rescorer.formats.files import STANDARD_STREAM, PathLike, ending_of, write_f
 from rescorer.formats.folders import note_product
 from rescorer.formats.lattices import LatticeFormat, output_format
 from rescorer.formats.names import JSON_ENDINGS
-from rescorer.formats.slf.writer import write_lattice
 from rescorer.formats.utterances import Utterance
 from rescorer.lattice.graph import Lattice
 from rescorer.pipeline.operations import Operation
+lazy from rescorer.formats.slf.writer import write_lattice
 
 _IN_MEMORY = 1 << 22
 

@@ -7,8 +7,6 @@ from pathlib import Path
 
 from rescorer.core.errors import RescoreError
 from rescorer.formats.files import PathLike
-from rescorer.formats.lm.reader import read_lm
-from rescorer.lattice.expansion import apply_lm
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.graph_scores import (
     ASSUMED_SCALE,
@@ -16,6 +14,8 @@ from rescorer.lattice.graph_scores import (
     split_graph_scores,
     without_comment,
 )
+lazy from rescorer.formats.lm.reader import read_lm
+lazy from rescorer.lattice.expansion import apply_lm
 
 NO_LM = "none"
 

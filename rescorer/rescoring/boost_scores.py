@@ -20,7 +20,7 @@ class BoostScores(LanguageSource):
     """An entry's weight goes on the arc of its last word. Entries may overlap."""
 
     name = BOOST
-    defaults = frozendict({BOOST: 3.0})
+    defaults = frozendict({BOOST: 4.0})
 
     def __init__(self, weights: Mapping[Phrase, float]) -> None:
         spelling = Spelling.of({word for phrase in weights for word in phrase})

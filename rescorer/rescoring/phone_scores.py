@@ -36,5 +36,5 @@ class PhoneScores(ScoreSource):
             return Scored(lattice)
         first_pass, aligner = earlier[ACOUSTIC] + earlier[LM], self.model.aligner(recording, names)
         scored = score_arcs(lattice, first_pass, recording, self.lexicon, aligner, chosen)
-        lattice = with_columns(replace(lattice, times=scored.placing.times), scored.columns)
-        return Scored(lattice, scored.unknown, scored.placing.mismatch)
+        lattice = with_columns(replace(lattice, times=scored.times), scored.columns)
+        return Scored(lattice, scored.unknown, scored.mismatch)

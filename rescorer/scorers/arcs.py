@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from rescorer.alignment.aligner import Aligner
 from rescorer.alignment.cutting import NO_CUT, ArcPronunciations, Pieces
 from rescorer.alignment.lexicon import Lexicon
-from rescorer.alignment.placing import Placing, place_arcs
+from rescorer.alignment.placing import in_order, place_arcs
 from rescorer.alignment.segments import Segments
 from rescorer.alignment.timing import Timing
-from rescorer.core.arrays import Bools, Floats, Ints, distinct
-from rescorer.features.recording import Recording
+from rescorer.core.arrays import Bools, Floats, Ints, Seconds, distinct
+from rescorer.features.frames import to_frames, to_seconds
+from rescorer.features.recording import PART_FRAMES, Recording
 from rescorer.hmm.forced import neighbours
 from rescorer.hmm.models import EDGE
 from rescorer.lattice.graph import Lattice
+from rescorer.lattice.parts import parts
 from rescorer.lattice.paths import posteriors, regrets
 from rescorer.scorers.base import Scorer
 
@@ -25,16 +28,21 @@ PHONES = "phones"
 BEAM = 8.0
 """An arc is in contention if, with the aligner's scores, a path within this of the best has it."""
 
+_MARGIN: Seconds = 4.0
 _LEAST_SHARE = 1e-4  # The least share that a scored arc has in a neutral score.
 
 
 @dataclass(frozen=True, eq=False)
 class ArcScores:
-    """(arcs,) scores by scorer, with `PHONES`; and the words that have no pronunciation."""
+    """(arcs,) scores by scorer, with `PHONES`; and the words that have no pronunciation.
+
+    `times` and `mismatch` are as in a `Placing`.
+    """
 
     columns: Mapping[str, Floats]
     unknown: tuple[str, ...]
-    placing: Placing
+    times: Floats
+    mismatch: float
 
 
 def score_arcs(
@@ -51,7 +59,38 @@ def score_arcs(
     not scored. An unknown word gets the posterior-weighted mean score of the other arcs in its
     frames. An arc out of contention gets the plain mean of those that are in it, which is lower.
     """
+    score = partial(_score_span, lexicon=lexicon, aligner=aligner, scorers=scorers)
+    if len(recording) <= PART_FRAMES:
+        return score(lattice, first_pass, np.zeros(lattice.n_arcs, bool), recording)
+    columns: dict[str, Floats] = {}
+    times, unknown, mismatches = lattice.times.copy(), set[str](), []
+    for part in parts(lattice, first_pass, float(to_seconds(PART_FRAMES)), _MARGIN):
+        first, stop = to_frames([part.start, min(part.end, float(to_seconds(len(recording))))])
+        found = score(part.lattice, part.scores, part.is_cut, recording.part(first, stop))
+        arcs = part.arcs[part.is_own]
+        for name, values in found.columns.items():
+            columns.setdefault(name, np.zeros(lattice.n_arcs))[arcs] = values[part.is_own]
+        moves = (found.times - part.lattice.times)[part.lattice.source[part.is_own]]
+        times[lattice.source[arcs]] = lattice.starts[arcs] + moves
+        unknown.update(found.unknown)
+        mismatches.append((found.mismatch, stop - first))
+    each, lengths = zip(*mismatches, strict=True)
+    mismatch = float(np.average(each, weights=lengths))
+    return ArcScores(columns, tuple(sorted(unknown)), in_order(lattice, times), mismatch)
+
+
+def _score_span(
+    lattice: Lattice,
+    first_pass: Floats,
+    is_cut: Bools,
+    recording: Recording,
+    lexicon: Lexicon,
+    aligner: Aligner,
+    scorers: Mapping[str, Scorer],
+) -> ArcScores:
+    """An arc that `is_cut` has only a piece of its word here, and counts as an unknown one."""
     pronunciations = ArcPronunciations.of(lattice, lexicon, aligner)
+    pronunciations.counts[is_cut] = 0
     trellis = aligner.trellis(recording)
     placing = place_arcs(lattice, first_pass, recording, pronunciations.chains, aligner)
     timing = placing.timing
@@ -78,8 +117,8 @@ def score_arcs(
             columns[name] = completed(sums, contends, np.ones(lattice.n_arcs))
             if not known.all():
                 columns[name][~known] = completed(sums, contends, posterior + _LEAST_SHARE)[~known]
-    unknown = np.unique(lattice.word[~known & lasting])
-    return ArcScores(columns, tuple(lattice.vocabulary[word] for word in unknown), placing)
+    unknown = (lattice.vocabulary[w] for w in np.unique(lattice.word[~known & ~is_cut & lasting]))
+    return ArcScores(columns, tuple(unknown), placing.times, placing.mismatch)
 
 
 def _segments(

@@ -9,10 +9,12 @@ import pytest
 from hmmlearn.hmm import GMMHMM
 
 from rescorer.core.errors import RescoreError
+from rescorer.decoding import recognizer
 from rescorer.decoding.recognizer import Beams, Recognizer
 from rescorer.formats.dictionary import parse_dictionary
 from rescorer.formats.grammars import parse_hparse
 from rescorer.formats.lm.reader import read_lm
+from rescorer.formats.slf.writer import format_lattice
 from rescorer.hmm.exchange import from_hmmlearn, to_hmmlearn
 from rescorer.hmm.forced import Transcript, states_of
 from rescorer.hmm.models import PhoneModels
@@ -218,3 +220,15 @@ def test_models_fitted_by_hmmlearn_convert():
     hmms["a"].transmat_ = np.full((3, 3), 1 / 3)
     with pytest.raises(RescoreError, match=r"model of a must .* left to right"):
         from_hmmlearn(hmms)
+
+
+@pytest.mark.parametrize("grammar", ["( < A | B | C > )", "( A < B > C < A | B > )"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_search_in_parts_gives_the_same_lattice(seed, grammar, monkeypatch):
+    models = random_models(seed)
+    scores = models.log_likelihoods(spoken(models, [*"abcbcc", "sil", *"abca"], noise=2.0))
+    decoder = Recognizer(models, parse_hparse(grammar), DICTIONARY, SCALES, WIDE)
+    whole = decoder.decode(scores)
+    monkeypatch.setattr(recognizer, "PART_FRAMES", 7)
+    assert whole.n_arcs > 20
+    assert format_lattice(decoder.decode(scores)) == format_lattice(whole)

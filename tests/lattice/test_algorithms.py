@@ -10,7 +10,8 @@ from rescorer.lattice import consensus as mbr
 from rescorer.lattice.graph import Lattice, connect
 from rescorer.lattice.nbest import nbest
 from rescorer.lattice.oracle import closest_path, oracle
-from rescorer.lattice.paths import best_path, posteriors, prune
+from rescorer.lattice.parts import parts
+from rescorer.lattice.paths import best_path, posteriors, prune, regrets
 from tests.lattice.builders import (
     SEEDS,
     all_paths,
@@ -134,6 +135,22 @@ def test_of_the_closest_paths_the_oracle_takes_the_best(lattice, reference):
     found = closest_path(lattice, reference.split(), str, lattice.arc_scores())
     assert rank(found.path) == pytest.approx(min(map(rank, all_paths(lattice))))
     assert found.errors == rank(found.path)[0]
+
+
+@pytest.mark.parametrize("margin", [0.1, 1])
+def test_parts_own_each_arc_once_and_keep_its_regret(lattice, margin):
+    lattice = replace(lattice, times=np.arange(lattice.n_nodes) // 1.5)
+    scores, owned = lattice.arc_scores(), []
+    for part in parts(lattice, scores, 1, margin):
+        assert connect(part.lattice) is part.lattice
+        assert regrets(part.lattice, part.scores) == pytest.approx(regrets(lattice)[part.arcs])
+        is_whole = (
+            part.lattice.ends - part.lattice.starts == (lattice.ends - lattice.starts)[part.arcs]
+        )
+        assert part.is_cut.tolist() == (~is_whole).tolist()
+        assert not (part.is_cut & part.is_own).any()
+        owned += part.arcs[part.is_own].tolist()
+    assert sorted(owned) == list(range(lattice.n_arcs))
 
 
 def test_consensus_bounds_its_risk_and_never_raises_the_bound(lattice):

@@ -7,6 +7,7 @@ import pocketsphinx
 import pytest
 
 from rescorer.core.errors import RescoreError
+from rescorer.formats import files
 from rescorer.formats.dictionary import pocketsphinx_file
 from rescorer.formats.lm import arpa
 from rescorer.formats.lm.reader import read_lm
@@ -241,3 +242,20 @@ def test_en_us_finds_the_decoders_words_without_blowing_up(shared):
         differences += distance(best_words(expanded).split(), words)
         total += len(words)
     assert differences < 0.04 * total
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_model_read_in_blocks_is_the_same_and_its_faults_have_their_lines(
+    load, monkeypatch, pack
+):
+    text = arpa_text(random_ngrams(0, 4)).rstrip()
+    whole = arpa.parse(text.encode())
+    for name in ("_HEAD", "_BLOCK"):
+        monkeypatch.setattr(files, name, 16)
+    model = load(pack(text.encode()))
+    for ours, theirs in zip(model.trie, whole.trie, strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+    lines = text.splitlines()
+    lines[-4] = "x" + lines[-4]
+    with pytest.raises(RescoreError, match=f"lm:{len(lines) - 3}: expected a log"):
+        load(pack("\n".join(lines).encode()))

@@ -14,6 +14,7 @@ from rescorer.lattice.graph import Lattice
 from rescorer.lattice.paths import best_path, posteriors
 from rescorer.rescoring.first_pass_scores import BASELINE
 from rescorer.rescoring.weights import ColumnWeights
+from rescorer.scorers import arcs
 from rescorer.scorers.segment import SegmentScorer
 from tests import toy
 from tests.lattice.builders import parse
@@ -152,3 +153,15 @@ def test_audio_of_another_length_is_refused(rescorer, samples):
 def test_a_pause_after_the_lattices_end_is_no_fault(rescorer):
     samples = np.append(SPOKEN.samples, np.tile(SPOKEN.samples[-2000:], 16))
     assert words(rescorer.rescore(LATTICE, samples).lattice) == SPOKEN.words
+
+
+@pytest.mark.parametrize("name", ["model", "encoder_model"])
+def test_a_recording_scored_in_parts_gets_the_scores_of_the_whole(name, request, monkeypatch):
+    spoken, rescorer = toy.speak(5, count=100), Rescorer(request.getfixturevalue(name))
+    whole = rescorer.rescore(toy.sausage(spoken), spoken.samples)
+    monkeypatch.setattr(arcs, "PART_FRAMES", 300)
+    divided = rescorer.rescore(toy.sausage(spoken), spoken.samples)
+    assert (whole.lattice.times[-1] > 15, whole.fits, divided.fits) == (True, True, True)
+    assert words(divided.lattice) == words(whole.lattice)
+    ours, theirs = (columns_of(each.lattice)["state"] for each in (divided, whole))
+    assert ours == pytest.approx(theirs, abs=0.05)

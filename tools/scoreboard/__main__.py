@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from tools.benchmark.measure import SHARED
-from tools.scoreboard import decisions, generality, inputs, language, systems
+from tools.scoreboard import decisions, generality, inputs, language, systems, whisper
 
 TABLES = {
     "main": systems.main_table,
@@ -14,6 +14,7 @@ TABLES = {
     "decisions": decisions.decision_table,
     "formats": inputs.format_table,
     "language": language.language_table,
+    "whisper": whisper.whisper_table,
     "curve": generality.curve_table,
     "conditions": generality.condition_table,
 }

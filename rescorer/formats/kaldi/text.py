@@ -128,7 +128,7 @@ def _scan(
             target = _whole(text, fields, 1)
             if not (3 <= n <= 4 and 0 <= target < most_states):
                 return line, 0
-            label = intern(text, fields[n - 1, 0], fields[n - 1, 1], words, slots, tallies)
+            label = intern(text, fields[n - 1, 0], fields[n - 1, 1], text, words, slots, tallies)
         if n == 4:
             ids[tallies[1]] = transition = _whole(text, fields, 2)
             if transition < 0 or (not is_weighted and _has_comma(text, fields[3, 0], fields[3, 1])):

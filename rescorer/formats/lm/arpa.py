@@ -8,12 +8,14 @@ import numpy as np
 
 from rescorer.core.arrays import Floats, Ints
 from rescorer.core.errors import RescoreError
-from rescorer.core.jit import bare
+from rescorer.core.jit import bare, pointer
 from rescorer.formats.encodings import decode
+from rescorer.formats.files import Content
 from rescorer.formats.lm.spellings import standard_words
 from rescorer.formats.scanning import (
     NEWLINE,
     SPACE,
+    Lines,
     decimal,
     decode_words,
     intern,
@@ -29,8 +31,10 @@ _DATA = re.compile(rb"\\data\\[ \t\r]*\n((?:\s*ngram\s+\d{1,4}\s*=\s*\d{1,18}[ \
 _COUNT = re.compile(rb"(\d+)\s*=\s*(\d+)")
 _BINARY_COUNT = re.compile(rb"\s*ngram\s+\d+~")
 _SECTION = re.compile(rb"\s*\\(?:(\d{1,4})-grams:|end\\)")
+_AFTER_UNIGRAMS = re.compile(rb"\n[\t ]*+\\(?:2-grams:|end\\)")
 _BACKSLASH, _MINUS, _LOWER_I = b"\\-i"
 _NEVER = -99.0
+_LN_10 = np.float32(math.log(10))
 _AGAIN = "write or copy the model again"
 _FAULTS = (
     "",
@@ -42,7 +46,8 @@ _FAULTS = (
 _SYNTAX, _UNLISTED, _REPEATED, _TOO_MANY = range(1, len(_FAULTS))
 
 
-def parse(data: bytes) -> NGramModel:
+def parse(data: bytes | Content) -> NGramModel:
+    """Of a file's `Content`, only the 1-grams and one block are in memory at a time."""
     spellings, tables = _tables(data)
     return NGramModel.from_tables(standard_words(spellings), tables)
 
@@ -70,31 +75,38 @@ def standard_text(data: bytes) -> str:
     return text
 
 
-def _tables(data: bytes) -> tuple[list[str], list[Table]]:
+def _tables(data: bytes | Content) -> tuple[list[str], list[Table]]:
     """Return the words as they are spelled, and what `NGramModel.from_tables` takes."""
-    data = terminated(data)[0]
-    counts, at = _counts(data)
-    text = np.frombuffer(data, np.uint8)
+    lines = Lines(data)
+    lines.read_to(_AFTER_UNIGRAMS)
+    counts, at = _counts(unigrams := lines.block)
+    known = np.frombuffer(unigrams, np.uint8)
     (spans, slots), tally = word_table(counts[0]), np.zeros(1, np.int64)
     tables: list[Table] = []
     for n, count in enumerate(counts, 1):
         grams, values = np.zeros((count, n), np.int32), np.zeros((2, count), np.float32)
-        section = _SECTION.match(data, at)
+        section = _SECTION.match(lines.block, at)
         found = 0
         if section and section[1] and int(section[1]) == n:
-            fault, at, found = _scan(text, section.end(), spans, slots, tally, grams, values)
-            if fault:
-                raise RescoreError(_FAULTS[fault].format(n=n, count=count), line=line_at(data, at))
+            at, table = section.end(), (known, spans, slots, tally, grams, values)
+            while True:
+                fault, at, found = _scan(np.frombuffer(lines.block, np.uint8), at, found, *table)
+                if fault:
+                    raise RescoreError(
+                        _FAULTS[fault].format(n=n, count=count), line=lines.number(at)
+                    )
+                if at < len(lines.block) or not lines.advance():
+                    break
+                at = 0
         if found != count:
-            problem = f"the header counts {count:,} {n}-grams, but {found:,} follow; {_AGAIN}"
-            raise RescoreError(problem, line=line_at(data, at - 1))
-        values *= math.log(10)
+            problem = f"the header counts {count:,} {n}-grams, but {found:,} follow, so the file"
+            raise RescoreError(f"{problem} may be truncated; {_AGAIN}", line=lines.number(at - 1))
         tables.append((grams, values[0], values[1]))
-    section = _SECTION.match(data, at)
+    section = _SECTION.match(lines.block, at)
     if not section or section[1]:
         problem = f"expected \\end\\, so the file may be truncated; {_AGAIN}"
-        raise RescoreError(problem, line=line_at(data, at - 1))
-    return decode_words(data[first:stop] for first, stop in spans[1:].tolist()), tables
+        raise RescoreError(problem, line=lines.number(at - 1))
+    return decode_words(unigrams[first:stop] for first, stop in spans[1:].tolist()), tables
 
 
 def _counts(data: bytes) -> tuple[list[int], int]:
@@ -114,18 +126,26 @@ def _counts(data: bytes) -> tuple[list[int], int]:
     if len(counts) > MAX_ORDER or sum(counts) > MAX_NGRAMS:
         problem = f"passes the limits of order {MAX_ORDER} and {MAX_NGRAMS:,} n-grams; prune it"
         raise RescoreError(problem, line=line)
-    if sum(2 * (n + 1) * count for n, count in enumerate(counts, 1)) > len(data):
+    if len("0 a\n") * counts[0] > len(data):
         raise RescoreError(f"is truncated: too short for its counts; {_AGAIN}", line=line)
     return list(counts), header.end()
 
 
 @bare
 def _scan(
-    text: Ints, at: int, spans: Ints, slots: Ints, tally: Ints, grams: Ints, values: Floats
+    data: Ints,
+    at: int,
+    row: int,
+    known: Ints,
+    spans: Ints,
+    slots: Ints,
+    tally: Ints,
+    grams: Ints,
+    values: Floats,
 ) -> tuple[int, int, int]:
-    """Scan one order's lines. Return a fault, the place reached, and the number of n-grams."""
-    row, n = 0, grams.shape[1]
-    while at < len(text):
+    """Scan one order's lines from `row` on. Return a fault, the place reached, and the next row."""
+    text, n = pointer(data), grams.shape[1]
+    while at < len(data):
         field = 0
         while text[at] != NEWLINE:
             if text[at] <= SPACE:
@@ -139,7 +159,7 @@ def _scan(
             if 1 <= field <= n:
                 while text[at] > SPACE:
                     at += 1
-                word = intern(text, first, at, spans, slots, tally) - 1
+                word = intern(text, first, at, known, spans, slots, tally) - 1
                 if word < 0 or (n == 1 and word != row):
                     return _UNLISTED if word < 0 else _REPEATED, first, row
                 grams[row, field - 1] = word
@@ -151,7 +171,7 @@ def _scan(
                         at += 1
                 if field > n + 1 or not abs(value) < 1e12:
                     return _SYNTAX, first, row
-                values[1 if field else 0, row] = value
+                values[1 if field else 0, row] = np.float32(value) * _LN_10
             field += 1
         if 0 < field <= n:
             return _SYNTAX, at, row

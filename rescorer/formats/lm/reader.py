@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rescorer.core.errors import RescoreError
 from rescorer.formats.dictionary import ENGLISH, pocketsphinx_file
-from rescorer.formats.files import PathLike, read_bytes, remembering
+from rescorer.formats.files import Content, PathLike, reading, remembering
 from rescorer.formats.lm import arpa, trie
 from rescorer.lattice.ngram import NGramModel
 
@@ -23,12 +23,14 @@ def lm_file(path: PathLike) -> PathLike:
 
 @remembering
 def _read(path: PathLike) -> NGramModel:
-    data = read_bytes(path)
     try:
-        if b"Darpa Trigram LM" in data[:32]:
-            raise RescoreError(
-                "is in Sphinx's old DMP format; convert it with pocketsphinx_lm_convert"
-            )
-        return trie.parse(data) if data.startswith(trie.MAGIC) else arpa.parse(data)
+        with reading(path) as stream:
+            content = Content(stream, path)
+            if b"Darpa Trigram LM" in content.data[:32]:
+                raise RescoreError(
+                    "is in Sphinx's old DMP format; convert it with pocketsphinx_lm_convert"
+                )
+            is_binary = content.data.startswith(trie.MAGIC)
+            return trie.parse(content.whole()) if is_binary else arpa.parse(content)
     except RescoreError as error:
         raise error.within(path) from None

@@ -19,6 +19,7 @@ from rescorer.formats.slf.origins import (
     writer_of,
 )
 from rescorer.formats.slf.scanner import Body
+from rescorer.lattice import topology
 from rescorer.lattice.divisions import Divisions
 from rescorer.lattice.graph import CYCLE, NULL, Lattice, Scales, connect, is_sentence_end
 from rescorer.lattice.graph_scores import GRAPH_SCORES, KALDI_LM_SCALE
@@ -29,6 +30,7 @@ USED_FIELDS = {
     *("VERSION", "N", "L", "start", "end", "dir", "base", "tscale", "wdpenalty", "acscale"),
     *("lmscale", "prscale", "amscale", "ngscale", "duscale", *(f"{name}scale" for name in EXTRAS)),
 }
+_SRILM_SCALES = {"ngram": "ng", "duration": "du"} | {name: name for name in EXTRAS}
 _LOG_ZERO = -1e10  # As in HTK.
 _NO_SCORES = np.zeros(0)
 _CAPTION = re.compile(r"|header.*|size line\.?|(node|link)(s| definitions)\.?", re.IGNORECASE)
@@ -53,9 +55,10 @@ def to_lattice(name: str, header: Header, body: Body, data: Text, require_lm: bo
     word = _inherited(body, "W", links.word, nodes.word, owner)
     variant = _inherited(body, "v", links.variant, nodes.variant, owner)
     scores, scales = _scores(header, body, owner, writer)
+    times = nodes.numbers.get("t")
     draft = Lattice(
         name=name,
-        times=nodes.numbers.get("t", np.zeros(len(nodes.word))) * header.number("tscale", 1),
+        times=np.zeros(len(nodes.word)) if times is None else times * header.number("tscale", 1),
         source=links.source,
         target=links.target,
         word=word if index is None else index[word],
@@ -118,7 +121,7 @@ def _inherited(
     if field not in body.nodes.present:
         return own
     if field not in body.links.present:
-        return nodes[owner]
+        return topology.gathered(nodes, owner)
     return np.where(own != 0, own, nodes[owner])
 
 
@@ -126,7 +129,7 @@ def _from_one(variant: Ints, writer: Writer) -> Ints:
     """Count pronunciations from 1. RASR, known by the v=-1 of its nulls, counts from 0."""
     if writer is Writer.SPHINX3:  # Its v= is how many pronunciations the word has.
         return np.zeros_like(variant)
-    if variant.min() >= 0:
+    if np.minimum.reduce(variant) >= 0:
         return variant
     return variant + 1 if (variant == 0).any() else np.maximum(variant, 0)
 
@@ -134,10 +137,8 @@ def _from_one(variant: Ints, writer: Writer) -> Ints:
 def _divisions(body: Body, owner: Ints, data: Text) -> Divisions | None:
     if "d" not in body.links.present | body.nodes.present:
         return None
-    start, stop = (
-        _inherited(body, "d", own, nodes, owner)
-        for own, nodes in zip(body.links.division, body.nodes.division, strict=True)
-    )
+    own, nodes = body.links.division, body.nodes.division
+    start, stop = (_inherited(body, "d", own[edge], nodes[edge], owner) for edge in (0, 1))
     return Divisions(np.frombuffer(data, np.uint8), start, stop)
 
 
@@ -157,16 +158,17 @@ def _scores(
             raise RescoreError("base=0 declares probabilities, but a score is negative; correct it")
         return np.log(values, out=np.full_like(values, _LOG_ZERO), where=values > 0)
 
-    scores = {}
+    scores, present = {}, body.links.present | body.nodes.present
     for field, name in SCORE_NAMES.items():
-        if field in body.links.present | body.nodes.present:
-            own, nodes = (logs(r.numbers.get(field, _NO_SCORES)) for r in (body.links, body.nodes))
+        if field in present:
+            own = logs(body.links.numbers.get(field, _NO_SCORES))
+            nodes = logs(body.nodes.numbers.get(field, _NO_SCORES))
             scores[name] = _inherited(body, field, own, nodes, owner)
     lm_scale = header.number("lmscale", KALDI_LM_SCALE if writer is Writer.KALDI else 1)
     weights = {"acoustic": header.number("acscale", 1), "lm": lm_scale}
     if "ngram" in scores and not ("lm" in scores and scores["lm"].any()):
         scores["lm"], weights["lm"] = scores.pop("ngram"), header.number("ngscale", weights["lm"])
-    for name, scale in (("ngram", "ng"), ("duration", "du"), *((name, name) for name in EXTRAS)):
+    for name, scale in _SRILM_SCALES.items():
         if name in scores and (weight := header.number(f"{scale}scale", 0)):
             into = "lm" if name == "ngram" else "acoustic"
             total = weights[into] * scores.get(into, 0.0) + weight * scores[name]
@@ -191,17 +193,15 @@ def _word_penalty(header: Header, writer: Writer, base: float, unit: float) -> f
 
 def _loose(draft: Lattice, having: Ints, lacking: Ints) -> Ints:
     """Return the nodes that are among `having` but not among `lacking`."""
-    marks = np.zeros(draft.n_nodes, np.bool_)
-    marks[having] = True
-    marks[lacking] = False
-    if not marks.any():
+    if not len(nodes := topology.difference(having, lacking, draft.n_nodes)):
         raise RescoreError(CYCLE)
-    return np.flatnonzero(marks)
+    return nodes
 
 
 def _start(draft: Lattice) -> int:
     """Of the nodes that no link enters, the first in time starts the lattice. The rest dangle."""
-    sources = _loose(draft, draft.source, draft.target)
+    if len(sources := _loose(draft, draft.source, draft.target)) == 1:
+        return int(sources[0])
     times = np.nan_to_num(draft.times[sources])
     if (times == times.min()).sum() > 1:
         raise RescoreError("several nodes could be the start; name one in the header with start=")
@@ -224,7 +224,7 @@ def _with_end(draft: Lattice) -> tuple[Lattice, int]:
 
 def _timed(lattice: Lattice) -> Lattice:
     """The start may leave its time out. If another node does, the lattice has no times."""
-    if not math.isnan(lattice.times.sum()):
+    if not math.isnan(np.add.reduce(lattice.times)):
         return lattice
     missing = np.isnan(lattice.times)
     return replace(lattice, times=np.where(missing | missing[1:].any(), 0, lattice.times))

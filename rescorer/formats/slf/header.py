@@ -3,10 +3,10 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rescorer.core.errors import RescoreError
-from rescorer.formats.encodings import decode
-from rescorer.formats.scanning import Text, line_at
+from rescorer.formats.scanning import Text, decode_lines, line_at
 from rescorer.formats.slf import strings
 
 MAX_HEADER_BYTES = 1 << 20
@@ -43,8 +43,10 @@ class Header:
 
     def number(self, name: str, default: float) -> float:
         """Return a field's finite value."""
+        if name not in self.fields:
+            return float(default)
         try:
-            value = float(self.fields.get(name, default))
+            value = float(self.fields[name])
         except ValueError:
             value = math.nan
         if not abs(value) < 1e15:
@@ -72,9 +74,17 @@ def read_header(data: Text, start: int) -> Header:
                 raise RescoreError(problem)
     fields: dict[str, str] = {}
     comments: list[str] = []
-    for number, line in enumerate(decode(data[start:stop]).split("\n")):
+    for number, line in enumerate(decode_lines(data[start:stop])):
         try:
-            _read_line(line.strip().removeprefix("\ufeff"), fields, comments)
+            for name, value in _fields_of(line):
+                if name is None:
+                    comments.append(value)
+                elif name in fields and name in ("N", "L"):
+                    raise RescoreError(
+                        "a header follows a lattice that has no links; remove that lattice"
+                    )
+                else:
+                    fields[name] = value
         except RescoreError as error:
             raise RescoreError(error.problem, line=line_at(data, start) + number) from None
     if not body and stop == limit:
@@ -82,7 +92,11 @@ def read_header(data: Text, start: int) -> Header:
     return Header(fields, comments, stop)
 
 
-def _read_line(line: str, fields: dict[str, str], comments: list[str]) -> None:
+@lru_cache(maxsize=64)
+def _fields_of(line: str) -> list[tuple[str | None, str]]:
+    """A line's names and values. A comment has no name. Most lines recur in every lattice."""
+    fields: list[tuple[str | None, str]] = []
+    line = line.strip().removeprefix("\ufeff")
     at, line = 0, line.replace("silpenalty=", " silpenalty=")  # RASR leaves out this space.
     while at < len(line) and line != ".":
         field = _FIELD.match(line, at)
@@ -91,11 +105,10 @@ def _read_line(line: str, fields: dict[str, str], comments: list[str]) -> None:
             raise RescoreError(f"expected name=value, found {found!r}; give a lattice in HTK's SLF")
         at = field.end()
         if field["name"] is None:
-            comments.append(field["comment"].strip())
+            fields.append((None, field["comment"].strip()))
             continue
         name, value = _SHORT_NAMES.get(field["name"], field["name"]), strings.parse(field["value"])
         if name[:2] in ("I", "J", "I~", "J~"):
             raise RescoreError("a node or link is on the header's line; give it a line of its own")
-        if name in fields and name in ("N", "L"):
-            raise RescoreError("a header follows a lattice that has no links; remove that lattice")
-        fields[name] = value
+        fields.append((name, value))
+    return fields

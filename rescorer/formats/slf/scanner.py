@@ -4,12 +4,23 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 
 import numpy as np
 
 from rescorer.core.arrays import Bools, Floats, Ints
-from rescorer.core.jit import bare
-from rescorer.formats.scanning import NEWLINE, SPACE, Text, decimal, intern, word_table
+from rescorer.core.jit import bare, pointer
+from rescorer.formats.scanning import (
+    NEWLINE,
+    SPACE,
+    STRIDE,
+    Text,
+    decimal,
+    intern,
+    natural,
+    release,
+    word_table,
+)
 
 MAX_WORDS = 1 << 21
 MAX_NUMBER = 1e15
@@ -34,6 +45,7 @@ _BY_BYTES = np.array([(int.from_bytes(k.encode()), v) for k, v in _SPELLINGS.ite
 _HASH, _EQUALS, _TILDE, _BACKSLASH, _QUOTE, _APOSTROPHE = b"#=~\\\"'"
 _LETTER_J = ord("J")
 _BLANKS, _HIGH_BITS = np.uint64(0x2121212121212121), np.uint64(0x8080808080808080)
+_PAUSED = -1
 _BITS = {name: 1 << field for field, name in enumerate(_FIELDS)}
 
 
@@ -87,27 +99,26 @@ def scan(data: Text, start: int, n_nodes: int, n_links: int, blank: float = 0.0)
     """
     edge = n_nodes + 1
     rows = edge + n_links
-    numbers = np.zeros((len(NUMBERS), rows))
-    if blank:
-        numbers[:] = blank
-    numbers[0, :edge] = np.nan
+    numbers = np.empty((len(NUMBERS), rows))  # A field's row is cleared when it first occurs.
     indices, divisions = np.zeros((4, rows), np.int32), np.zeros((2, rows), np.int64)
     spans, slots = word_table(min(rows, MAX_WORDS))
-    tally, taken = np.zeros(5, np.int64), np.zeros(rows + 1, np.bool_)
+    tally, taken = np.zeros(6, np.int64), np.zeros(rows + 1, np.bool_)
     text = np.frombuffer(data, np.uint8)
     octets = np.ndarray((max(len(data) - 7, 0),), "<u8", data, strides=(1,))
-    fault, stop = _scan(
-        text, octets, start, edge, numbers, indices, divisions, spans, slots, taken, tally
-    )
-    n_words, node_lines, link_lines, node_bits, link_bits = tally.tolist()
+    tables = numbers, indices, divisions, spans, slots, taken, tally
+    fault, stop = _PAUSED, start
+    while fault == _PAUSED:
+        fault, stop = _scan(text, octets, stop, edge, blank, *tables)
+        release(data)
+    n_words, node_lines, link_lines, node_bits, link_bits, _ = tally.tolist()
 
     spare = taken[n_nodes] or not node_lines
     if not fault and node_lines == n_nodes:  # Then one row, the first or the last, is undefined.
         fault = Fault.UNDEFINED * (taken[:edge].argmin() in indices[:2, edge : edge + link_lines])
 
     def part(rows: slice, count: int, bits: int) -> Rows:
-        present = frozenset(name for name, bit in _BITS.items() if bits & bit)
-        columns = {name: numbers[k, rows] for k, name in enumerate(NUMBERS) if name in present}
+        present, places = _present(bits)
+        columns = {name: numbers[place, rows] for name, place in places}
         source, target, variant, word = indices[:, rows]
         return Rows(count, present, columns, source, target, variant, word, divisions[:, rows])
 
@@ -120,12 +131,20 @@ def scan(data: Text, start: int, n_nodes: int, n_links: int, blank: float = 0.0)
     )
 
 
+@cache
+def _present(bits: int) -> tuple[frozenset[str], list[tuple[str, int]]]:
+    """The fields that some bits stand for, and the places of the numbers among them."""
+    present = frozenset(name for name, bit in _BITS.items() if bits & bit)
+    return present, [(name, place) for place, name in enumerate(NUMBERS) if name in present]
+
+
 @bare
 def _scan(
-    text: Ints,
+    data: Ints,
     octets: Ints,
     at: int,
     edge: int,
+    blank: float,
     numbers: Floats,
     indices: Ints,
     divisions: Ints,
@@ -134,12 +153,14 @@ def _scan(
     taken: Bools,
     tally: Ints,
 ) -> tuple[int, int]:
-    """Fill the tables, whose rows before `edge` are nodes. Return a fault and a place.
+    """Fill the tables, whose rows before `edge` are nodes. Return a fault or `_PAUSED`, and where.
 
     Every inner loop stops at a newline, and so cannot pass the end of the text.
     """
-    stop, rows = at, numbers.shape[1]
-    while at < len(text):
+    text, stop, rows, pause = pointer(data), at, numbers.shape[1], at + STRIDE
+    while at < len(data):
+        if stop > pause:
+            return _PAUSED, stop
         while text[at] <= SPACE and text[at] != NEWLINE:
             at += 1
         row, seen, link = -1, 0, text[at] == _LETTER_J
@@ -156,17 +177,19 @@ def _scan(
             at += 1
             value = 0.0
             if binary:
-                if at + 4 >= len(text):
+                if at + 4 >= len(data):
                     return Fault.CUT.value, first
                 value, at = _binary(text, at, field >= _S), at + 4
             elif field <= _J:
-                value, at = decimal(text, at)
+                whole, after = natural(text, at) if field >= _S else (-1, at)
+                is_whole = whole >= 0 and text[after] <= SPACE
+                value, at = (float(whole), after) if is_whole else decimal(text, at)
             else:
                 begin, at = at, _string_end(text, octets, at, field == _D)
                 if field == _W:
                     if at == begin:
                         return Fault.FIELD.value, first
-                    indices[3, row] = intern(text, begin, at, spans, slots, tally)
+                    indices[3, row] = intern(text, begin, at, text, spans, slots, tally)
                     if indices[3, row] == 0:
                         return Fault.WORDS.value, first
                 elif field == _D:
@@ -176,6 +199,10 @@ def _scan(
             if field < _S:
                 if not abs(value) <= MAX_NUMBER:
                     return Fault.NUMBER.value, first
+                if not tally[5] >> field & 1:
+                    tally[5] |= 1 << field
+                    for each in range(rows):
+                        numbers[field, each] = math.nan if field == 0 and each < edge else blank
                 numbers[field, row] = value
             elif field == _V:
                 if not abs(value) <= MAX_NUMBER:

@@ -9,6 +9,7 @@ from rescorer.lattice.graph import NULL
 
 _QUOTED = re.compile(r"""(["'])((?:(?!\1)[^\\]|\\.)+)\1""")
 _NEEDS_QUOTES = re.compile(r"""[\s"\\]""")
+_SPECIAL = re.compile(r"""["'\\]""")
 _UNSAFE = re.compile(rb"""^["']|\\|[\x00-\x20]""")
 
 
@@ -31,6 +32,8 @@ def parse_words(tokens: Sequence[str]) -> list[str]:
     >>> parse_words(["rock", "'n'", "'NEW YORK'"]), parse_words(["'yes'", "'no'", "!NULL"])
     (['rock', "'n'", 'NEW YORK'], ['yes', 'no', '!NULL'])
     """
+    if not _SPECIAL.search("".join(tokens)):
+        return list(tokens)
     words = {*tokens} - {NULL}
     quotes_all = len(words) > 1 and all(word[0] == "'" == word[-1] for word in words)
     return list(map(parse if quotes_all else _parse_word, tokens))

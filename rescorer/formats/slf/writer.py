@@ -11,6 +11,7 @@ from rescorer.core.errors import RescoreError
 from rescorer.core.jit import bare
 from rescorer.formats.files import PathLike, writing
 from rescorer.formats.names import utterance_name
+from rescorer.formats.scanning import release
 from rescorer.formats.slf import joins, strings
 from rescorer.formats.slf.dialects import SCORE_NAMES, USED_FIELDS
 from rescorer.formats.slf.extras import to_fields
@@ -108,6 +109,7 @@ def _link_blocks(
         copied = (divisions.stop[first:stop] - divisions.start[first:stop]).sum()
         out = np.empty((stop - first) * (len(names) + 5) * _LONGEST_FIELD + copied, np.uint8)
         yield out[: _links(out, first, stop, number, source, target, *fields)].tobytes()
+        release(divisions.values)
 
 
 def _header(lattice: Lattice, n_nodes: int, n_joins: int) -> bytes:
