@@ -36,7 +36,7 @@ class NeuralScores(LanguageSource):
     model: CausalModel
 
     name = NEURAL
-    defaults = frozendict({NEURAL: 1.6, LM: -0.5, WORDS: 1.5})
+    defaults = frozendict({NEURAL: 1.2, LM: -0.5, WORDS: 1.5})
     cost = 3.0
 
     def score(self, lattice: Lattice, guide: Floats) -> Lattice:

@@ -22,7 +22,7 @@ from tools.scoreboard.tasks import AN4, LIBRI, NOISY, SPHINX, Table, error
 _RATE = 16_000
 _TOKENS_A_SECOND = 12  # Cuts off a decoder that repeats itself.
 _MOST_REPEATS = 3
-_PROMPT = "Rubout, J, B, X, R, Z, nine twenty. Erase, K, M, E, fifty six. Enter, one, O, four."
+_PROMPT = "Rubout, Q, D, L, W, Y, six twenty. Erase, K, M, E, fifty six. Enter, one, O, four."
 
 
 def whisper_table(work: Path) -> Table:
