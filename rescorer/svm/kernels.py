@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 
 from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
+lazy from rescorer.svm.exponential import exponentiate
 
 _FLOAT32_EXPONENT = 200  # Beyond this gamma ‖x‖², float32 would round K by more than 1e-4.
 #: Every kernel class that has been defined, by name.
@@ -104,8 +105,9 @@ class RBF(Kernel):
     def gram(self, a: Floats, b: Floats, out: Floats | None = None) -> Floats:
         swapped = a.copy()
         swapped[:, -2:] = a[:, :-3:-1]
-        exponents = np.matmul(swapped, b.T, out=out)
-        return np.exp(exponents, out=exponents).astype(np.float32, copy=False)
+        exponents = np.matmul(swapped, b.T, out=out).astype(np.float32, copy=False)
+        exponentiate(exponents)
+        return exponents
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A fitted set of binary SVMs as plain arrays, and its decisions. Needs NumPy alone."""
+"""A fitted set of binary SVMs as plain arrays, and its decisions."""
 
 import itertools
 import json
@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rescorer.core.arrays import Floats, Ints, ragged_rows
+from rescorer.core.arrays import Floats, Ints, offsets_of, ragged_rows
 from rescorer.core.errors import RescoreError
+from rescorer.core.jit import vectorised
 from rescorer.core.threads import map_threads
 from rescorer.svm.kernels import KINDS, Kernel, as_rows, centre
 lazy from rescorer.svm.waveform_kernels import NormDependent, ShiftInvariant
@@ -67,14 +68,15 @@ class Machine:
         """Return every pair's decision for the rows `x` (n, d), as (n, P)."""
         rows = self._checked(x)
         result = np.empty((len(rows), len(self.pairs)), np.float32)
-        tiles = self._tiles
+        vectors, terms = self._by_vector
 
         def decide(start: int) -> None:
             block = slice(start, start + _BLOCK_ROWS)
             prepared = self.kernel.prepare(rows[block], self._origin)
             sums = np.repeat(self.biases[:, None], len(prepared), axis=1)
-            for vectors, columns, weights in tiles:
-                sums[columns] += (self.kernel.gram(prepared, vectors) @ weights).T
+            for first in range(0, len(vectors), _TILE_VECTORS):
+                gram = self.kernel.gram(vectors[first : first + _TILE_VECTORS], prepared)
+                _add_terms(sums, np.ascontiguousarray(gram), first, *terms)
             result[block] = sums.T
 
         map_threads(decide, range(0, len(rows), _BLOCK_ROWS))
@@ -190,19 +192,13 @@ class Machine:
         return {}
 
     @cached_property
-    def _tiles(self) -> list[_Tile]:
-        """The sparse weights as dense tiles, which are narrow because classes lie together."""
-        prepared, cuts = self.kernel.prepare(self.vectors, self._origin), _cuts(self.labels)
-        pairs = np.repeat(np.arange(len(self.pairs)), np.diff(self.starts))
+    def _by_vector(self) -> tuple[Floats, tuple[Ints, Ints, Floats]]:
+        """The prepared vectors; and where each one's terms start, with their pairs and weights."""
+        pairs = np.repeat(np.arange(len(self.pairs), dtype=np.int32), np.diff(self.starts))
         order = np.argsort(self.indices, kind="stable")
-        shares = np.split(order, np.searchsorted(self.indices[order], cuts[1:-1]))
-        tiles = []
-        for (first, stop), terms in zip(itertools.pairwise(cuts), shares, strict=False):
-            columns, places = np.unique(pairs[terms], return_inverse=True)
-            weights = np.zeros((stop - first, len(columns)), np.float32)
-            weights[self.indices[terms] - first, places] = self.weights[terms]
-            tiles.append(_Tile(prepared[first:stop], columns, weights))
-        return tiles
+        starts = offsets_of(np.bincount(self.indices, minlength=len(self.vectors)))
+        terms = starts, pairs[order], self.weights[order]
+        return self.kernel.prepare(self.vectors, self._origin), terms
 
     @cached_property
     def _origin(self) -> Floats:
@@ -224,12 +220,14 @@ def kernel_from_json(data: dict[str, Any]) -> Kernel:
         raise RescoreError(f"{data} is no kernel of this version; train the model again") from None
 
 
-def _cuts(labels: Ints) -> list[int]:
-    """Return tile boundaries: large classes are split evenly, and small neighbours are joined."""
-    cuts = [0]
-    for end in [*(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(labels)]:
-        start, size = cuts[-1], end - cuts[-1]
-        if size >= _TILE_VECTORS // 2 or end == len(labels):
-            parts = -(-size // _TILE_VECTORS)
-            cuts += [start + size * part // parts for part in range(1, parts + 1)]
-    return cuts
+@vectorised
+def _add_terms(
+    sums: Floats, gram: Floats, first: int, starts: Ints, pairs: Ints, weights: Floats
+) -> None:
+    """A vector serves few of its class's pairs, so this is quicker than a dense product."""
+    for row in range(len(gram)):
+        values = gram[row]
+        for term in range(starts[first + row], starts[first + row + 1]):
+            target, weight = sums[pairs[term]], weights[term]
+            for i in range(len(values)):
+                target[i] += weight * values[i]

@@ -6,6 +6,7 @@ import pytest
 
 from rescorer.core.errors import RescoreError
 from rescorer.svm import training
+from rescorer.svm.exponential import exponentiate
 from rescorer.svm.kernels import RBF, Even, Polynomial, Sigmoid
 from rescorer.svm.machine import kernel_from_json
 from rescorer.svm.waveform_kernels import NormDependent, ShiftInvariant, paper_kernels
@@ -141,3 +142,11 @@ def test_training_from_the_whole_table_changes_nothing(monkeypatch):
 def test_bad_parameters_are_refused(attempt):
     with pytest.raises(RescoreError):
         attempt()
+
+
+def test_the_exponential_is_numpys():
+    x = np.linspace(-70, 5, 30_000, dtype=np.float32).reshape(3, -1)
+    for values in (x.copy(), x.copy()[:, ::2]):
+        expected = np.exp(values.astype(float))
+        exponentiate(values)
+        assert values == pytest.approx(expected, rel=4e-7, abs=np.exp(-60))
