@@ -62,6 +62,7 @@ system() {
 } >"$work/results.md"
 
 rescore confusions --ref "$work/test.trn" --hyp "$work/test.rescored.trn" "${same[@]}" \
-  --baseline "$work/test.first-pass.trn" --dict "$dict" --audio "$an4/wav" --out "$work/report.html"
+  --baseline "$work/test.first-pass.trn" --dict "$dict" --audio "$an4/wav" \
+  --lattice "$work/lattices/rescored" --out "$work/report.html"
 cat "$work/results.md"
 echo "The report is $work/report.html" >&2

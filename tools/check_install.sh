@@ -17,8 +17,15 @@ for python in "${@:-python3}"; do
         fi
         env/bin/pip install --quiet "$package"
         echo "== $(env/bin/python --version), from $source"
-        env/bin/rescore demo | tail -n 2
-        env/bin/rescore --lattice "$checkout/lattices/austen-0880.lat" --out out.lat
+        {
+            env/bin/rescore demo | tail -n 2
+            env/bin/rescore --lattice "$checkout/lattices/austen-0880.lat" --out out.lat
+            env/bin/rescore lattice mbr --lattice out.lat
+        } 2>&1 | tee log
         grep -q ' x1=' out.lat && rm out.lat
+        if grep -q Compiling log; then
+            echo "A loop was not precompiled; run python -m tools.precompile --record" >&2
+            exit 1
+        fi
     done
 done

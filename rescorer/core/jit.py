@@ -68,14 +68,32 @@ def pointer(_: Any, array: Any) -> Any:
     return numba.types.CPointer(array.dtype)(array), generate
 
 
-def precompile(name: str, signature: str) -> Path:
-    """Put one of `LOOPS` into `PRECOMPILED`, for argument types as `repr` gives them."""
-    loop, types = LOOPS[name], eval(signature, vars(numba.types))
-    path = PRECOMPILED / loop._cache.file_name(types, loop.targetctx)
-    if not path.exists():
-        loop.compile(types)
-        _save(path, loop.overloads[types])
-    return path
+def callees(loop: Callable[..., Any]) -> list[Any]:
+    """The loops that a loop's function calls."""
+    named = map(loop.__globals__.get, loop.__code__.co_names)
+    return list(filter(numba.extending.is_jitted, named))
+
+
+def signature_text(types: Any) -> str:
+    """Argument types as Python, in terms of `numba.types` and of the loop's own module."""
+
+    def text(kind: Any) -> str:
+        if isinstance(kind, numba.types.BaseNamedTuple):
+            return f"BaseTuple.from_types({signature_text(kind)}, {kind.instance_class.__name__})"
+        is_plain = isinstance(kind, numba.types.Array) and kind.mutable and kind.aligned
+        if is_plain and kind.layout == "C":
+            return f"{kind.dtype}[{':, ' * (kind.ndim - 1)}::1]"
+        return repr(kind)
+
+    return f"[{', '.join(map(text, types))}]"
+
+
+def cached_file(name: str, signature: str) -> Path:
+    """Compile one of `LOOPS` for a `signature_text`, unless that has been done, and find it."""
+    loop = LOOPS[name]
+    types = tuple(eval(signature, vars(numba.types) | loop.py_func.__globals__))
+    loop.compile(types)
+    return loop._cache.path(types, loop.targetctx)
 
 
 class _Cache(NullCache):
@@ -91,28 +109,28 @@ class _Cache(NullCache):
             return Path(CompileResultCacheImpl(self._loop).locator.get_cache_path())
         return None
 
-    def file_name(self, types: Any, context: Any) -> str:
+    def path(self, types: Any, context: Any) -> Path | None:
         versions = __version__, numba.__version__, sys.implementation.cache_tag
         facts = versions, context.codegen().magic_tuple(), sorted(_sources(self._loop)), (*types,)
-        return f"{self._loop.__name__}-{_digest(repr(facts).encode())}.nbc"
+        name = f"{self._loop.__name__}-{_digest(repr(facts).encode())}.nbc"
+        folder = PRECOMPILED if (PRECOMPILED / name).exists() else self._folder
+        return folder and folder / name
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Load without first importing all of Numba's compiler, which takes a quarter second."""
         _declare_runtime()
-        name = self.file_name(sig, target_context)
-        folder = PRECOMPILED if (PRECOMPILED / name).exists() else self._folder
         with suppress(OSError):
-            if folder:
-                stored = pickle.loads((folder / name).read_bytes())
-                return CompileResult._rebuild(target_context, *stored)
+            if path := self.path(sig, target_context):
+                return CompileResult._rebuild(target_context, *pickle.loads(path.read_bytes()))
         _announce()
         target_context.refresh()
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # A full disk is no reason to stop.
-            if self._folder and not data.library.has_dynamic_globals:
-                _save(self._folder / self.file_name(sig, data.target_context), data)
+            path = self.path(sig, data.target_context)
+            if path and not data.library.has_dynamic_globals:
+                _save(path, data)
 
 
 def _save(path: Path, result: Any) -> None:
@@ -137,9 +155,8 @@ def _declare_runtime() -> None:
 @cache
 def _sources(loop: Callable[..., Any]) -> frozenset[str]:
     """The digests of the files that hold a loop and the loops that it calls."""
-    named = (loop.__globals__.get(name, 0) for name in loop.__code__.co_names)
-    callees = [each.py_func for each in named if numba.extending.is_jitted(each)]
-    return frozenset([_file_digest(loop.__code__.co_filename)]).union(*map(_sources, callees))
+    others = (_sources(each.py_func) for each in callees(loop))
+    return frozenset([_file_digest(loop.__code__.co_filename)]).union(*others)
 
 
 @cache

@@ -115,7 +115,7 @@ class Content:
             while held.tell() < stop and not self.is_ended:
                 self.is_ended = not held.write(self._source.read(min(stop - held.tell(), _BLOCK)))
                 self._check(held.tell())
-        except (EOFError, IsalError, gzip.BadGzipFile) as error:
+        except (EOFError, IsalError, gzip.BadGzipFile) as error:  # type: ignore[misc]
             problem = f"damaged gzip data ({error}); copy the file again"
             raise RescoreError(problem, self.path) from None
         self.data = held.getvalue()

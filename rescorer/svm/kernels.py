@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
-lazy from rescorer.svm.exponential import exponentiate
+lazy from rescorer.svm.loops import exponentiate
 
 _FLOAT32_EXPONENT = 200  # Beyond this gamma ‖x‖², float32 would round K by more than 1e-4.
 #: Every kernel class that has been defined, by name.

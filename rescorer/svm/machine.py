@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from rescorer.core.arrays import Floats, Ints, offsets_of, ragged_rows
 from rescorer.core.errors import RescoreError
-from rescorer.core.jit import vectorised
 from rescorer.core.threads import map_threads
 from rescorer.svm.kernels import KINDS, Kernel, as_rows, centre
+lazy from rescorer.svm.loops import add_terms
 lazy from rescorer.svm.waveform_kernels import NormDependent, ShiftInvariant
 
 REST = -1
@@ -76,7 +76,7 @@ class Machine:
             sums = np.repeat(self.biases[:, None], len(prepared), axis=1)
             for first in range(0, len(vectors), _TILE_VECTORS):
                 gram = self.kernel.gram(vectors[first : first + _TILE_VECTORS], prepared)
-                _add_terms(sums, np.ascontiguousarray(gram), first, *terms)
+                add_terms(sums, np.ascontiguousarray(gram), first, *terms)
             result[block] = sums.T
 
         map_threads(decide, range(0, len(rows), _BLOCK_ROWS))
@@ -218,16 +218,3 @@ def kernel_from_json(data: dict[str, Any]) -> Kernel:
         return kind(**values)
     except KeyError, TypeError:
         raise RescoreError(f"{data} is no kernel of this version; train the model again") from None
-
-
-@vectorised
-def _add_terms(
-    sums: Floats, gram: Floats, first: int, starts: Ints, pairs: Ints, weights: Floats
-) -> None:
-    """A vector serves few of its class's pairs, so this is quicker than a dense product."""
-    for row in range(len(gram)):
-        values = gram[row]
-        for term in range(starts[first + row], starts[first + row + 1]):
-            target, weight = sums[pairs[term]], weights[term]
-            for i in range(len(values)):
-                target[i] += weight * values[i]

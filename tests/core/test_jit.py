@@ -1,32 +1,37 @@
 """What `core.jit` gets from Numba's private interfaces, which a release of Numba may change."""
 
+import importlib
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from numba.core.errors import NumbaError
 
-from rescorer.core.jit import bare
+from rescorer.core.jit import LOOPS, bare, signature_text
+from tools.precompile import SIGNATURES
 
 SCRIPT = """
-import resource, sys
+import pathlib, resource, sys
 import numpy as np
 from rescorer.core import jit
 
-jit.__version__ = sys.argv[1]
+jit.__version__, jit.PRECOMPILED = sys.argv[1], pathlib.Path(__file__).with_name("built")
+from callee import two
 if "full" in sys.argv:
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
 @jit.compiled
 def doubled(values):
-    return 2 * values
+    return two() * values
 
 assert doubled(np.arange(3)).tolist() == [0, 2, 4]
 print(doubled.stats.cache_hits.total(), "numba.np.linalg" in sys.modules)
 """
+CALLEE = "from rescorer.core import jit\n@jit.bare\ndef two():\n    return 2"
 COMPILED, LOADED = ("0 True", True), ("1 False", False)
 
 
@@ -34,6 +39,7 @@ COMPILED, LOADED = ("0 True", True), ("1 False", False)
 def run(tmp_path):
     """Give the cache hits and whether the compiler was imported, and whether it was announced."""
     (script := tmp_path / "script.py").write_text(SCRIPT)
+    (tmp_path / "callee.py").write_text(CALLEE)
     env = os.environ | {
         "NUMBA_CACHE_DIR": str(tmp_path / "cache"),
         "PYTHONPATH": str(Path(__file__).parents[2]),
@@ -54,6 +60,30 @@ def test_a_release_compiles_once_and_then_loads_without_the_compiler(run):
 def test_a_full_disk_only_leaves_the_cache_empty(run, tmp_path):
     assert run("1", "full") == COMPILED
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_a_loop_is_compiled_again_when_its_callee_changes(run, tmp_path):
+    assert [run("1"), run("1")] == [COMPILED, LOADED]
+    (tmp_path / "callee.py").write_text(CALLEE.replace("2", "1 + 1"))
+    assert run("1") == COMPILED
+
+
+def test_precompiled_code_is_found_without_a_cache(run, tmp_path):
+    run("1")
+    (tmp_path / "built").mkdir()
+    for path in list(tmp_path.glob("cache/*/doubled*.nbc")):
+        path.move_into(tmp_path / "built")
+    assert run("1") == LOADED
+
+
+def test_each_listed_signature_names_a_loop_and_its_arguments():
+    for name, text in (line.split(maxsplit=1) for line in SIGNATURES.read_text().splitlines()):
+        module = importlib.import_module(name.partition(":")[0])
+        types = eval(text, vars(numba.types) | vars(module))
+        assert (len(types), signature_text(types)) == (
+            LOOPS[name].py_func.__code__.co_argcount,
+            text,
+        )
 
 
 def test_a_bare_loop_runs_without_reference_counts():

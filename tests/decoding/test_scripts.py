@@ -85,7 +85,7 @@ def test_the_an4_recipe_and_the_phone_experiment(an4, tmp_path):
     table = run(ROOT / "tools/an4.sh", corpus, "work", cwd=tmp_path).stdout
     assert len(re.findall(r"^\| .* \| [\d.]+% \|", table, re.MULTILINE)) == 4
     assert table.count("interval") == 3
-    assert "an406-fcaw-b" in (tmp_path / "work/report.html").read_text()
+    assert "Against the baseline" in (tmp_path / "work/report.html").read_text()
     assert set(read_transcripts(tmp_path / "work/dev.trn")) < set(read_transcripts(an4 / "dev.trn"))
 
     parts = [f"--{part}=work/{part}.trn" for part in ("train", "dev", "test")]

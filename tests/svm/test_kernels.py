@@ -6,8 +6,8 @@ import pytest
 
 from rescorer.core.errors import RescoreError
 from rescorer.svm import training
-from rescorer.svm.exponential import exponentiate
 from rescorer.svm.kernels import RBF, Even, Polynomial, Sigmoid
+from rescorer.svm.loops import exponentiate
 from rescorer.svm.machine import kernel_from_json
 from rescorer.svm.waveform_kernels import NormDependent, ShiftInvariant, paper_kernels
 

@@ -17,6 +17,7 @@ from rescorer.hmm.models import STATES, PhoneModels
 from rescorer.pipeline.model import load_model
 from rescorer.pipeline.score import score_files
 from tools.benchmark.measure import RESCORE, SHARED, Row, run, run_peer
+from tools.benchmark.rescoring import tuned_model
 
 _AN4 = SHARED / "corpora/an4"
 _TEST = _AN4 / "wav/an4test_clstk"
@@ -59,7 +60,12 @@ def decode_builtin(work: Path) -> Iterator[Row]:
     yield Row("decode, phone loop, 130 utterances", run(*ours, "--audio", _TEST, "--phone-loop"))
     speech = np.concatenate([soundfile.read(file, dtype="int16")[0] for file in files])
     soundfile.write(hour := work / "an-hour.wav", np.resize(speech, 3600 * 16_000), 16_000)
+    soundfile.write(tenth := work / "a-tenth.wav", np.resize(speech, 360 * 16_000), 16_000)
     yield Row("decode, built-in word loop, an hour in one piece", run(*ours, "--audio", hour))
+    hybrid = *RESCORE, "decode", "--model", tuned_model(work), "--out", work / "decoded"
+    for size, audio in (("6 min", tenth), ("an hour", hour)):
+        timed = run(*hybrid, "--audio", audio, cores=2)
+        yield Row(f"decode, built-in with the encoder, {size} in one piece", timed)
 
 
 def decode_pocketsphinx(work: Path) -> Iterator[Row]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from shutil import rmtree
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -26,6 +27,7 @@ _AN4, _LIBRI = SHARED / "corpora/an4", SHARED / "corpora/librispeech"
 _AN4_LATTICES, _LIBRI_LATTICES = (SHARED / f"benchmarks/{n}-sphinx" for n in ("an4", "libri"))
 _AN4_MODELS = _AN4 / "etc/an4.dic", _AN4 / "etc/an4.lm"
 _RATE = 16_000
+_CHECKOUT = Path(__file__).parents[2]
 _ENCODERS = {"": DEFAULT, f", `--encoder {NONE}`": NONE}
 
 _FIRST_PASS = """
@@ -53,8 +55,7 @@ def rescore_an4(work: Path) -> Iterator[Row]:
     """The main job on `an4-sphinx`, beside PocketSphinx decoding the same audio."""
     first_pass = _first_pass(work, _AN4, "test")
     for label, encoder in _ENCODERS.items():
-        if not (model := _tuned(work, encoder)).exists():
-            _train_and_tune(work, encoder)
+        model = tuned_model(work, encoder)
         inputs = "--lattice", _AN4_LATTICES / "test", "--audio", _AN4 / "wav", "--model", model
         ours = run(*RESCORE, *inputs, "--out", work / "an4", "-i", work / "an4.trn", repeats=3)
         yield _share(f"rescore, `an4-sphinx`{label}", ours, first_pass)
@@ -77,7 +78,7 @@ def rescore_libri(work: Path) -> Iterator[Row]:
 
 
 def start(work: Path) -> Iterator[Row]:
-    """One short utterance, `--help`, and the first run, which compiles."""
+    """One short utterance, `--help`, and the first run after installing."""
     lattice, audio = _five_seconds()
     command = *RESCORE, "--lattice", lattice, "--audio", audio, "--out", work / "one.lat"
     title = f"rescore, one utterance of {soundfile.info(audio).duration:.1f} s"
@@ -85,8 +86,14 @@ def start(work: Path) -> Iterator[Row]:
     for options in (("--encoder", NONE), ("--lm", "en-us")):
         yield Row(f"{title}, `{' '.join(options)}`", run(*command, *options, cores=2, repeats=3))
     yield Row("`--help`", run(*RESCORE, "--help", repeats=5))
-    with TemporaryDirectory() as empty:
-        yield Row(f"{title}, first run", run("env", f"NUMBA_CACHE_DIR={empty}", *command, cores=2))
+    with TemporaryDirectory() as fresh:
+        pip = sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", fresh
+        yield Row("`pip install`, without the dependencies", run(*pip, _CHECKOUT, cores=2))
+        installed = "env", "-C", fresh, f"NUMBA_CACHE_DIR={fresh}/cache", *command
+        first, second = (run(*installed, cores=2) for _ in range(2))
+        yield Row(f"{title}, first run after installing", first, "our second run", second)
+        rmtree(Path(fresh, "rescorer/data/compiled"))
+        yield Row(f"{title}, first run on another processor", run(*installed, cores=2))
 
 
 def warm(work: Path) -> Iterator[Row]:
@@ -145,6 +152,13 @@ def _five_seconds() -> tuple[Path, Path]:
     lattices, recordings = find_lattices(_LIBRI_LATTICES / "test"), AudioSource(_LIBRI).find()
     name = min(lattices, key=lambda n: abs(soundfile.info(recordings[n].audio.path).duration - 5))
     return lattices[name], recordings[name].audio.path
+
+
+def tuned_model(work: Path, encoder: str = DEFAULT) -> Path:
+    """AN4's, which is trained if no earlier job has done that."""
+    if not (model := _tuned(work, encoder)).exists():
+        _train_and_tune(work, encoder)
+    return model
 
 
 def _tuned(work: Path, encoder: str) -> Path:

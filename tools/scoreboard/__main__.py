@@ -11,6 +11,7 @@ TABLES = {
     "main": systems.main_table,
     "packaged": systems.packaged_table,
     "scorers": systems.scorer_table,
+    "word-loop": systems.word_loop_table,
     "decisions": decisions.decision_table,
     "formats": inputs.format_table,
     "language": language.language_table,

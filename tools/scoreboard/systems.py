@@ -3,8 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from rescorer import load_model, score_files
+from rescorer import decode, load_model, score_files
+from rescorer.pipeline.first_pass import FirstPass
 from tools.scoreboard.tasks import (
+    AN4,
     CHANGE,
     HTK,
     KALDI,
@@ -30,6 +32,15 @@ def main_table(work: Path) -> Table:
         gain = score_files(task.corpus / "test.trn", best, cepstral, rules=task.rules)
         cells = *before_and_after(result), *map(error, results), before_and_after(gain)[2]
         yield f"`{task.name}`", *cells
+
+
+def word_loop_table(work: Path) -> Table:
+    yield "Built-in recognizer, word loop", "Word error"
+    audio, best = AN4 / "wav/an4test_clstk", work / "loop.trn"
+    for title, task in (("With the encoder", SPHINX), ("`--encoder none`", SPHINX.cepstral)):
+        settings = FirstPass(model=task.training.model(work, task.encoder), loop="word")
+        decode(audio, None, settings, one_best=best)
+        yield title, error(task.score(best))
 
 
 def packaged_table(work: Path) -> Table:

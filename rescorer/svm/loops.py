@@ -1,10 +1,10 @@
-"""The exponential of a kernel's matrix. NumPy's takes a third as long as the matrix product."""
+"""The compiled loops on a Gram matrix. NumPy's would add half to the time of its product."""
 
 import math
 
 import numpy as np
 
-from rescorer.core.arrays import Floats
+from rescorer.core.arrays import Floats, Ints
 from rescorer.core.jit import vectorised
 
 _LEAST, _MOST = np.float32(-60), np.float32(88)
@@ -32,3 +32,19 @@ def _exponentiate(values: Floats) -> None:
         series = one + r * (one + r * (_C2 + r * (_C3 + r * (_C4 + r * (_C5 + r * _C6)))))
         power = np.int32((np.int32(n) + 127) << 23).view(np.float32)
         values[i] = series * power if x > _LEAST else np.float32(0)
+
+
+@vectorised
+def add_terms(
+    sums: Floats, gram: Floats, first: int, starts: Ints, pairs: Ints, weights: Floats
+) -> None:
+    """Add the weighted rows of `gram`, which are those of the vectors from `first`, to their pairs.
+
+    A vector serves few of its class's pairs, so this is quicker than a dense product.
+    """
+    for row in range(len(gram)):
+        values = gram[row]
+        for term in range(starts[first + row], starts[first + row + 1]):
+            target, weight = sums[pairs[term]], weights[term]
+            for i in range(len(values)):
+                target[i] += weight * values[i]
