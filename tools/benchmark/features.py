@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from rescorer import Rescorer, report_confusions
+from rescorer import Rescorer, read_lattices, report_confusions
 from rescorer.formats.files import write_file
+from rescorer.formats.lattices import KALDI_BINARY, Conventions
 from rescorer.formats.transcripts import read_sentences, read_transcripts, write_transcripts
 from rescorer.formats.utterances import AudioSource
 from rescorer.pipeline.ngrams import learn_ngram
@@ -18,6 +19,8 @@ _LIBRI = SHARED / "corpora/librispeech"
 def formats(work: Path) -> Iterator[Row]:
     """The main job on Kaldi's archives and Vosk's lists, with the audio in a manifest."""
     audio = AudioSource(_AN4 / "wav").find()
+    lattices = read_lattices(_KALDI / "archives/test.aligned.lat.gz")
+    entries = [KALDI_BINARY.format(each, Conventions()) for each in lattices]
     for copies in (1, 10):
         folder, names = work / f"formats-{copies}", _renamed(_AN4 / "test.trn", copies)
         rows = (
@@ -27,18 +30,9 @@ def formats(work: Path) -> Iterator[Row]:
         write_file(manifest := folder / "metadata.jsonl", "\n".join(map(json.dumps, rows)))
         for new, old in names.items():
             _linked(_KALDI / f"nbest/test/{old}.json", folder / "lists", new)
-            _linked(_KALDI / f"test/{old}.lat.gz", folder / "slf", new)
+        keyed = (b"%d-%s" % (copy, entry) for copy in range(copies) for entry in entries)
+        write_file(folder / "lat.ark", b"".join(keyed))
         words = "--words", _KALDI / "archives/words.txt"
-        run(
-            *RESCORE,
-            "lattice",
-            "posteriors",
-            "--lattice",
-            folder / "slf",
-            *words,
-            "--out",
-            folder / "lat.ark",
-        )
         for title, source, out in (
             ("an archive", (folder / "lat.ark", *words), "out.ark"),
             ("10-best lists", (folder / "lists",), "out/"),
@@ -94,7 +88,7 @@ def diagnoses(work: Path) -> Iterator[Row]:
 
 def _renamed(transcripts: Path, copies: int) -> dict[str, str]:
     return {
-        f"{name}-{copy}": name for copy in range(copies) for name in read_transcripts(transcripts)
+        f"{copy}-{name}": name for copy in range(copies) for name in read_transcripts(transcripts)
     }
 
 
