@@ -22,6 +22,8 @@ from rescorer.rescoring.phone_scores import PhoneScores
 from rescorer.rescoring.source import Prior, Scored, ScoreSource
 from rescorer.rescoring.weights import BASELINE_WEIGHTS, ColumnWeights
 
+_DOUBT = 1.2  # Times the aligner's limit. No right development recording exceeds it.
+
 
 @dataclass(frozen=True, eq=False)
 class Rescored:
@@ -96,12 +98,13 @@ class SecondPass:
     def rescore(self, lattice: Lattice, channels: Sequence[Recording]) -> Rescored:
         """Give a first-pass lattice its new scores."""
         weights, times = self.weights, lattice.times
-        (lattice, unknown, _), recording, matches = self.match(lattice, channels, weights.scorers)
-        if not (matches and recording.loud.any()):
+        scored, recording, matches = self.match(lattice, channels, weights.scorers)
+        lattice, unknown, _ = scored
+        if weights.by_noise:
+            weights = weights.at(recording.noise.snr_db)
+        if not (matches and recording.loud.any()) or self._is_doubtful(scored, recording, weights):
             weights = BASELINE_WEIGHTS
             lattice = replace(lattice, times=times) if times.any() else lattice
-        elif weights.by_noise:
-            weights = weights.at(recording.noise.snr_db)
         lattice = self.with_language(lattice, weights)
         columns, unit = columns_of(lattice), score_unit(lattice) / weights.values[LM]
         kept = {n: columns[n] for n in (*weights.scorers, *LANGUAGE_COLUMNS) if n in columns}
@@ -113,6 +116,18 @@ class SecondPass:
         lattice = replace(lattice, scales=replace(lattice.scales, posterior=posterior))
         lattice = replace(lattice, header={**lattice.header, "features": self.model.features})
         return Rescored(lattice.rounded(), unknown, matches)
+
+    def _is_doubtful(self, scored: Scored, recording: Recording, weights: ColumnWeights) -> bool:
+        """Whether the audio fits only loosely, and only words that the first pass ruled out.
+
+        A dense lattice holds some path for any short recording. So the first pass's loss on the
+        new best path, in nats a frame, counts as mismatch too.
+        """
+        lattice, columns = scored.lattice, columns_of(scored.lattice)
+        first, second = BASELINE_WEIGHTS.combine(columns), weights.combine(columns)
+        loss = first[best_path(lattice, first)].sum() - first[best_path(lattice, second)].sum()
+        most = self.model.aligner(recording, weights.scorers).most_mismatch
+        return bool(scored.mismatch + loss / len(recording) > _DOUBT * most)
 
     def words(self, lattice: Lattice, *, mbr: bool = False, confident: bool = True) -> list[Word]:
         """A rescored lattice's best path, or with `mbr` its consensus, with confidences."""

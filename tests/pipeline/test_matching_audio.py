@@ -109,3 +109,20 @@ def test_kaldi_lattices_need_no_word_alignment(cli, shared, whisper, tmp_path):
         return score_files(*files, rules=rules, skip_missing=True).system.counts.errors
 
     assert errors("dev-unaligned") <= errors("dev") + 2
+
+
+def test_short_recordings_of_other_words_do_no_harm(shared, whisper):
+    """A dense lattice of a second or two holds a path for almost any speech."""
+    folder, rescorer = shared / "benchmarks/an4-htk/dev", Rescorer()
+    files = {path.stem: path for path in (shared / "corpora/an4/wav").rglob("*.*")}
+    lattices = {path.name.partition(".")[0]: path for path in sorted(folder.iterdir())}
+    samples = [soundfile.read(files[name])[0] for name in lattices]
+    changed = []
+    for k, path in enumerate(lattices.values()):
+        if len(samples[k]) <= 1.5 * 16_000:
+            lattice = read_lattice(path)
+            other = np.resize(samples[(k + 40) % len(samples)], len(samples[k]))
+            before = [word.text for word in rescorer.words(lattice)]
+            changed.append(texts(rescorer, lattice, other) != before)
+    assert len(changed) > 30
+    assert sum(changed) <= 1
