@@ -80,9 +80,15 @@ def diagnose(
     oracle = laid_out(1, of_oracle, closest.path)
     rival = None if chosen.errors else laid_out(0, of_hypothesis, chosen.path)
     margins = _Margins(lattice, rival, oracle) if rival else None
+
+    def oracle_repeats(place: int) -> bool:
+        """Whether the oracle path has this wrong word too, only aligned to another column."""
+        arc = rival.words[place] if rival else -1
+        return arc >= 0 and arc in oracle.words[~oracle.is_right]
+
     for column in np.flatnonzero(of_hypothesis.edits != HIT).tolist():
         place, word = joint.places[0][column], columns[column][0]
-        if oracle.is_right[place]:
+        if oracle.is_right[place] and not (word is None and oracle_repeats(place)):
             yield Diagnosis(column, Cause.OUTSCORED, margins.at(place) if margins else {})
         elif word and _lies_near(lattice, np.flatnonzero(tokens == codes[word]), oracle, place):
             yield Diagnosis(column, Cause.OFF_PATH, {})
@@ -97,6 +103,7 @@ class _Margins:
         self._paths = rival, oracle
         shared = np.intersect1d(lattice.target[rival.arcs], lattice.target[oracle.arcs])
         self._stretches = np.searchsorted(shared, lattice.target)
+        self._differing = np.unique(self._stretches[np.setxor1d(rival.arcs, oracle.arcs)])
 
         def sums(path: _Path, term: Floats) -> Floats:
             return np.bincount(self._stretches[path.arcs], term[path.arcs])
@@ -107,7 +114,10 @@ class _Margins:
         }
 
     def at(self, place: int) -> dict[str, float]:
+        """Beside a repeated word, the paths may part a word away from the error's column."""
         own = self._stretches[[p.words[place] for p in self._paths if p.words[place] >= 0]]
+        if len(self._differing):
+            own = np.append(own, self._differing[np.abs(self._differing - own.mean()).argmin()])
         return {n: float(term[own.min() : own.max() + 1].sum()) for n, term in self._terms.items()}
 
 

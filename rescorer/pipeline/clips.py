@@ -24,9 +24,15 @@ class ClipCutter:
         self, names: Sequence[str], found: Mapping[str, Utterance], source: Path, budget: Seconds
     ) -> None:
         self._names, self._source, self._budget = names, source, budget
-        self._audio = {place: found[n].audio for place, n in enumerate(names) if n in found}
+        self._audio: dict[int, Audio] = {}
         self._infos: dict[int, AudioInfo] = {}
         self._failures: dict[int, str] = {}
+        for place, name in enumerate(names):
+            try:
+                if name in found:
+                    self._audio[place] = found[name].audio
+            except RescoreError as error:
+                self._failures[place] = str(error)
 
     def cut(self, wanted: Iterable[Clip]) -> Sounds:
         clips = {}

@@ -1,7 +1,7 @@
 """From files of transcripts to a confusion report."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from rescorer.formats.lattice_files import LatticeFiles, given_paths
 from rescorer.formats.ledger import one_job
 from rescorer.formats.pairs import write_pairs
 from rescorer.formats.speakers import find_speakers
-from rescorer.formats.utterances import AudioSource, Utterance
+from rescorer.formats.utterances import AudioSource
 from rescorer.pipeline.score import score_files
 from rescorer.report import exports, summary
 from rescorer.report.tables import Findings
@@ -77,10 +77,13 @@ def report_confusions(
     )
     found = {} if audio is None else AudioSource(audio, None, raw_rate).find(aliases=True)
     utterances = [found.get(name) or name for name in comparison.system.names]
+    known = find_speakers(utterances, speakers)
     try:
-        findings = _analyse(comparison, source, utterances, speakers)
+        findings = _analyse(comparison, source)
     except RescoreError as error:
         raise error.within(dictionary or hypothesis) from None
+    if known.origin != "utterances":
+        findings = replace(findings, speakers=known.by_name)
     if lattice:
         diagnoses, remarks = diagnose_errors(comparison.system, lattice, words, source)
         findings = replace(findings, diagnoses=diagnoses, remarks=(*findings.remarks, *remarks))
@@ -88,6 +91,9 @@ def report_confusions(
     given |= {"--lattice": " ".join(map(str, given_paths(lattice))), "--words": words}
     given |= {"--audio": audio, "--speakers": speakers}
     options = [(name, os.fspath(value)) for name, value in given.items() if value]
+    if audio is not None:
+        options += [("--audio-minutes", f"{audio_minutes:g}")] * (audio_minutes != AUDIO_MINUTES)
+        options += [("--raw-rate", str(raw_rate))] * (raw_rate is not None)
     options += _scoring_options(rules, dictionary is None, skip_missing)
     names, cutter = comparison.system.names, None
     if audio is not None:
@@ -123,12 +129,7 @@ def _report_files(output: PathLike) -> list[tuple[PathLike, str]]:
     return [(path, ending)]
 
 
-def _analyse(
-    comparison: Comparison,
-    dictionary: DictionarySource | None,
-    utterances: Sequence[Utterance | str],
-    speakers: PathLike | None,
-) -> Findings:
+def _analyse(comparison: Comparison, dictionary: DictionarySource | None) -> Findings:
     scores = [score for score in (comparison.system, comparison.baseline) if score]
     words = {label for score in scores for label in score.alignment.labels}
     known = None if dictionary is None else dictionary(words)
@@ -147,7 +148,5 @@ def _analyse(
             "Words that the dictionary lacks are left out of the phone counts, with the errors"
             f" next to them: {summary.some(unknown)}."
         )
-    found = find_speakers(utterances, speakers)
-    by_name = None if found.origin == "utterances" else found.by_name
-    findings = Findings(comparison, system, next(iter(baseline), None), by_name, tuple(remarks))
+    findings = Findings(comparison, system, next(iter(baseline), None), None, tuple(remarks))
     return replace(findings, unit="phone") if dictionary is None else findings

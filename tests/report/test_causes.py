@@ -54,6 +54,19 @@ class TestOneLattice:
         write_slf("u", "0 1 E 0 0", "1 2 F 0 0")
         assert [each[0] for each in diagnosed("F M", "E F")] == ["not in the lattice"] * 2
 
+    def test_a_repeated_word_is_judged_where_the_paths_part(self):
+        write_slf("u", "0 1 F 0 0", "1 2 F -50 0", "1 2 sil 0 0", "2 3 E 0 0")
+        assert diagnosed("F F E", "F E") == [
+            ("in the lattice", "acoustic", {"acoustic": 5, "lm": 0, "penalties": 0})
+        ]
+
+    def test_an_insertion_that_every_path_has(self):
+        write_slf("u", "0 1 F 0 0", "0 1 M -5 0", "1 2 S 0 0", "2 3 E 0 0")
+        assert [each[0] for each in diagnosed("M F E", "F S E")] == [
+            "in the lattice",
+            "not in the lattice",
+        ]
+
     def test_an_error_that_no_score_favours(self):
         write_slf("u", "0 1 F 0 0", "0 1 S 0 0", "1 2 E 0 0", "2 3 M 0 0", "2 3 N -1 0")
         deciders = [each[1] for each in diagnosed("F E M", "S E N")]

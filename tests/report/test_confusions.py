@@ -96,3 +96,17 @@ def test_refusals(confusions, option, message):
     result = confusions(option)
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
     assert result.stderr.startswith(f"Error: {message}")
+
+
+def test_a_line_of_the_audio_list_that_cannot_be_read_costs_only_its_clips(confusions):
+    Path("wav.scp").write_text("ann-1 wav/ann-1.wav\nbob-1 unknown-tool x |\nbob-2 wav/bob-2.wav\n")
+    result = confusions("--audio=wav.scp", "--out=r.html")
+    assert result.exit_code == 0
+    assert "bob-1" in result.stderr.partition("without clips")[2]
+
+
+def test_a_fault_in_the_speakers_is_not_laid_to_the_dictionary(confusions):
+    Path("utt2spk").write_text("other someone\n")
+    result = confusions("--speakers=utt2spk")
+    assert "utt2spk" in result.stderr
+    assert "words.dic" not in result.stderr

@@ -23,7 +23,7 @@ _AN4, _LIBRI = "130 utterances", "100,000 utterances"
 _HOUR = "one utterance of an hour"
 _FILTERS = (
     *("words=wrong", "speaker=s042", "q=the", "q=of+the", "q=s077-0771", "kind=deletion"),
-    *("reference=THE&hypothesis=A", "phone=ih&as=ah", "context=PV&of=baseline", "changed=1"),
+    *("reference=THE&hypothesis=A", "phone=ih&as=ah", "context=PV&of=baseline", "changed=broken"),
     *("from=0&below=0.5&words=any", "outcome=worse&sort.utterances=utterance", "map=change"),
     *("sort.word-errors=reference", "q=and&kind=substitution&context=FV&below=0.9"),
 )

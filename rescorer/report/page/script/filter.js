@@ -30,9 +30,10 @@ function codeTest(coded, label) {
 }
 
 const OUTCOMES = {
-  right: ["without errors", (own) => own === 0],
-  better: ["with fewer errors than the baseline", (_, now, before) => now < before],
-  worse: ["with more errors than the baseline", (_, now, before) => now > before],
+  right: ["without errors", (now) => now === 0],
+  "was-right": ["without errors in the baseline", (_, before) => before === 0],
+  better: ["with fewer errors than the baseline", (now, before) => now < before],
+  worse: ["with more errors than the baseline", (now, before) => now > before],
 };
 
 const FACETS = {
@@ -61,9 +62,9 @@ const FACETS = {
     level: "utterance",
     keys: ["outcome"],
     label: ({ outcome }) => `utterances ${OUTCOMES[outcome]?.[0]}`,
-    test({ systems }, system, { outcome }) {
-      const [own, now, before] = [system, 0, -1].map((each) => systems.at(each).errorCounts);
-      return (at) => OUTCOMES[outcome]?.[1]?.(own[at], now[at], before[at]);
+    test({ systems }, _, { outcome }) {
+      const [now, before] = [0, -1].map((each) => systems.at(each).errorCounts);
+      return (at) => OUTCOMES[outcome]?.[1]?.(now[at], before[at]);
     },
   },
   kind: {
@@ -85,11 +86,11 @@ const FACETS = {
   change: {
     level: "word",
     keys: ["changed"],
-    label: ({ of }) =>
-      of ? "wrong in the baseline, right now" : "right in the baseline, wrong now",
-    test({ systems }, system) {
-      const { kinds } = systems.at(system - 1);
-      return (column) => kinds[column] === RIGHT;
+    label: ({ changed }) =>
+      changed === "fixed" ? "wrong in the baseline, right now" : "right in the baseline, wrong now",
+    test({ systems }, _, { changed }) {
+      const [right, wrong] = (changed === "fixed" ? [0, -1] : [-1, 0]).map((n) => systems.at(n));
+      return (column) => right.kinds[column] === RIGHT && wrong.kinds[column] !== RIGHT;
     },
   },
   cause: {

@@ -59,7 +59,7 @@ export function heatMap({ model, selection, state }) {
   const opens = (place) => place === 0 || classOf(place) !== classOf(place - 1);
 
   // One scale ends at the commonest substitution. By the square root, a few do not hide the rest.
-  let [most, entry] = [0];
+  let [most, entry] = [1];
   for (const a of codes.slice(0, -1)) {
     for (const b of codes.slice(0, -1)) most = Math.max(most, ...countsAt(a, b));
   }

@@ -91,7 +91,11 @@ function listenToSearch() {
     // A search is one entry of the history, however many letters are typed.
     const replace = "q" in stateOf(location.hash);
     const changes = { q: target.value.trim() || undefined, utterance: undefined };
-    timer = setTimeout(() => change(changes, { replace }), TYPING_PAUSE);
+    target.dataset.typing = "";
+    timer = setTimeout(() => {
+      delete target.dataset.typing;
+      change(changes, { replace });
+    }, TYPING_PAUSE);
   });
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target.matches("input")) return;

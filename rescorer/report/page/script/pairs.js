@@ -59,7 +59,8 @@ export function changeTable(view, system) {
     ["now-wrong", "right and are now wrong"],
     ["now-right", "wrong and are now right"],
   ][system];
-  const link = (changes) => scope.link({ ...changes, changed: 1 }, system);
+  const link = (changes) =>
+    scope.link({ ...changes, changed: system ? "fixed" : "broken" }, system);
   const all = element(
     "a",
     { href: link({}), "data-key": `${id} all` },

@@ -109,7 +109,7 @@ export function outcomeTable(view) {
   const outcomes = [
     ["all", undefined, 0, () => true],
     ["without errors", "right", 0, (at) => !now[at]],
-    ["without errors in the baseline", "right", 1, (at) => !before[at]],
+    ["without errors in the baseline", "was-right", 1, (at) => !before[at]],
     ["fewer errors than the baseline", "better", 0, (at) => now[at] < before[at]],
     ["more errors than the baseline", "worse", 0, (at) => now[at] > before[at]],
   ].slice(0, model.isCompared ? undefined : 2);

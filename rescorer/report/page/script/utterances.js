@@ -103,7 +103,8 @@ export function drawUtterances(view) {
     ),
   );
 
-  if (byId("search").value.trim() !== (state.q ?? "")) byId("search").value = state.q ?? "";
+  const box = byId("search");
+  if (!("typing" in box.dataset) && box.value.trim() !== (state.q ?? "")) box.value = state.q ?? "";
   byId("order").value = order;
   byId("chips").replaceChildren(...chips(view).flat().filter(Boolean));
   byId("status").textContent = status(view, scope, selected, utterances, isWithin);
