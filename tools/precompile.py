@@ -34,7 +34,8 @@ def precompile() -> None:
 def record() -> None:
     """The tests run on one core, so that no call is made in a worker. Callers inline bare loops."""
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    pytest.main(["-q", "-k", "not an4", *_TESTS])
+    if status := pytest.main(["-q", "-k", "not an4", *_TESTS]):
+        sys.exit(status)
     inlined = {
         callee
         for loop in jit.LOOPS.values()

@@ -1,6 +1,6 @@
 """Numba compilation, set up the same way for every loop.
 
-This is the one module that uses Numba's private interfaces. The public `cache=True` loads the whole
+Numba's private cache interfaces are used here alone. The public `cache=True` loads the whole
 compiler on every start, fails on a full disk, keeps a loop whose callees have changed, and cannot
 be filled when the package is built.
 """
@@ -14,6 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
+from types import ModuleType
 from typing import Any, cast
 
 import numba
@@ -69,8 +70,10 @@ def pointer(_: Any, array: Any) -> Any:
 
 
 def callees(loop: Callable[..., Any]) -> list[Any]:
-    """The loops that a loop's function calls."""
-    named = map(loop.__globals__.get, loop.__code__.co_names)
+    """The loops that a loop's function calls, by their own names or through a module's."""
+    names = loop.__code__.co_names
+    named = [*map(loop.__globals__.get, names)]
+    named += [vars(each).get(name) for each in named if type(each) is ModuleType for name in names]
     return list(filter(numba.extending.is_jitted, named))
 
 
@@ -119,7 +122,7 @@ class _Cache(NullCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Load without first importing all of Numba's compiler, which takes a quarter second."""
         _declare_runtime()
-        with suppress(OSError):
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
             if path := self.path(sig, target_context):
                 return CompileResult._rebuild(target_context, *pickle.loads(path.read_bytes()))
         _announce()

@@ -165,9 +165,10 @@ class Recognizer:
             raise ValueError(f"expected scores of {len(self._stay)} states, got {scores.shape}")
         room = exits._replace(node=exits.node[: -len(tokens.value)])
         if not search(self._graph, tokens, room, scores, first, *log_transitions(self._stay), beam):
+            change = "narrow" if beam < np.inf else "no sentence lies within the beam, so widen"
             raise RescoreError(
                 f"the search passed its limit of {MAX_EXITS:,} word ends; "
-                "narrow --beam, or cut the recording into spans"
+                f"{change} --beam, or cut the recording into spans"
             )
 
     def _prune(self, exits: Exits, tokens: Tokens, frame: int, beam: float) -> float:

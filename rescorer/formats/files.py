@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -103,8 +104,10 @@ class Content:
     @cached_property
     def plain_size(self) -> int:
         """The size of a file that can be read again, as it is stored. Else 0."""
-        is_piped = os.fspath(self.path) == STANDARD_STREAM
-        return 0 if self.is_gzipped or is_piped else os.fstat(self._stream.fileno()).st_size
+        if self.is_gzipped or os.fspath(self.path) == STANDARD_STREAM:
+            return 0
+        status = os.fstat(self._stream.fileno())
+        return status.st_size if stat.S_ISREG(status.st_mode) else 0
 
     def _read(self, count: int) -> None:
         if self.is_ended:

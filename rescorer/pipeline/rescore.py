@@ -274,9 +274,11 @@ class _Rescore(Operation):
             MISFITS: int(not rescored.fits),
             UNKNOWN_WORDS: len(rescored.unknown_words),
         } | {UNKNOWN_WORD + word: 1 for word in rescored.unknown_words}
-        for source in self._rescorer.second_pass.language:
+        second_pass = self._rescorer.second_pass
+        for source in second_pass.language:
             if isinstance(source, BoostScores):
-                counts |= {BOOSTED + entry: 1 for entry in source.found(lattice)}
+                found = source.found(second_pass.lexicon.with_outputs(lattice))
+                counts |= {BOOSTED + entry: 1 for entry in found}
         error = None if rescored.fits else str(RescoreError(MISFIT, audio.path))
         return Outcome(rescored.lattice if wanted.product else None, after, counts, error)
 

@@ -89,3 +89,18 @@ def test_each_listed_signature_names_a_loop_and_its_arguments():
 def test_a_bare_loop_runs_without_reference_counts():
     with pytest.raises((NumbaError, RuntimeError), match="NRT"):
         bare(lambda size: np.empty(size))(1)
+
+
+def test_a_loop_is_compiled_again_when_a_callee_in_a_named_module_changes(run, tmp_path):
+    script = SCRIPT.replace("from callee import two", "import callee")
+    (tmp_path / "script.py").write_text(script.replace("two()", "callee.two()"))
+    assert run("1") == COMPILED
+    (tmp_path / "callee.py").write_text(CALLEE.replace("2", "1 + 1"))
+    assert run("1") == COMPILED
+
+
+def test_a_damaged_file_is_compiled_again(run, tmp_path):
+    run("1")
+    for path in tmp_path.rglob("*.nbc"):
+        path.write_bytes(path.read_bytes()[:100])
+    assert [run("1"), run("1")] == [COMPILED, LOADED]

@@ -262,3 +262,15 @@ def test_a_folder_of_one_text_a_recording(ending):
     }.items():
         write_file(f"set/{name}.{ending}", text)
     assert texts("set") == {"a": "10 green bottles", "b": "stood here and there"}
+
+
+def test_a_transcript_may_have_a_heading_as_a_word():
+    write_file("text", "u1\taudio\nu2\tleft, path, right\n")
+    assert texts("text") == {"u1": "audio", "u2": "left, path, right"}
+
+
+def test_files_of_one_name_are_told_apart_by_their_ids():
+    write_lines(
+        "m.json", *({"audio": {"path": f"{k}/a.wav"}, "id": k, "text": k} for k in ("x", "y"))
+    )
+    assert texts("m.json") == {"x": "x", "y": "y"}

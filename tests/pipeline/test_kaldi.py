@@ -229,7 +229,8 @@ def test_an_archive_gives_the_errors_of_its_slf(cli, an4):
         (archives / "test.aligned.lat.gz", "ark.trn"),
         (archives.parent / "test", "slf.trn"),
     ):
-        cli("--lattice", lattices, "--audio", corpus / "wav", "--encoder", "none", "-i", best)
+        inputs = "--lattice", lattices, "--audio", corpus / "wav"
+        assert cli(*inputs, "--encoder", "none", "-i", best).exit_code == 0
     assert score_files("slf.trn", "ark.trn").system.counts.errors == 0
 
 

@@ -226,7 +226,8 @@ def test_homophones_stay_as_the_recognizer_chose_them(cli, shared, recognizer, t
     (script := tmp_path / "list").write_text(
         "".join(f"{next((folder / 'dev').glob(f'{name}.*'))}\n" for name in first)
     )
-    cli("-S", script, "--audio", shared / "corpora/an4/wav", "--encoder", "none", "-i", new)
+    done = cli("-S", script, "--audio", shared / "corpora/an4/wav", "--encoder", "none", "-i", new)
+    assert done.exit_code == 0
     merged = {n: [w.replace("OH", "O") for w in words] for n, words in first.items()}
     same = {
         n: ws for n, ws in texts(new).items() if [w.replace("OH", "O") for w in ws] == merged[n]

@@ -107,7 +107,7 @@ def _require_extra() -> None:
 
 
 def _is_punctuation(text: str) -> bool:
-    """An apostrophe or a hyphen may go on with the word."""
+    """An apostrophe may go on with the word."""
     marks = text.strip(" ")
     return (
         bool(marks)

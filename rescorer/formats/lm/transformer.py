@@ -98,7 +98,8 @@ class Transformer:
     def _run(self, one: _Pass) -> Floats:
         logits = self._of_tree(one) if self._reads_trees else self._of_branches(one)
         rows, wanted = (torch.as_tensor(each, device=self._device) for each in one[2:])
-        totals, marks = logits.logsumexp(1), logits[:, self._marks].logsumexp(1)
+        predicted = self._marks[self._marks < logits.shape[1]]  # A tokenizer may have more tokens.
+        totals, marks = logits.logsumexp(1), logits[:, predicted].logsumexp(1)
         return (torch.stack([logits[rows, wanted], marks[rows]]) - totals[rows]).cpu().numpy()
 
     def _of_tree(self, one: _Pass) -> torch.Tensor:

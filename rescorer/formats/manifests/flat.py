@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rescorer.core.errors import RescoreError
-from rescorer.formats.files import PathLike
+from rescorer.formats.files import PathLike, ending_of
 from rescorer.formats.manifests.rows import Row, optional_text, seconds
 from rescorer.formats.names import utterance_name
 lazy from rescorer.formats.audio import Audio
@@ -34,29 +34,35 @@ def names_a_file(record: Record) -> bool:
 
 
 def table_records(text: str, path: PathLike) -> list[tuple[int, Record | RescoreError]] | None:
-    """A table's rows by their headings, or None if no line near the top has a file's heading."""
+    """A table's rows by their headings, or None if no line near the top has a file's heading.
+
+    Unless the file is named as a table, a second heading must be known: "path" is also a word.
+    """
+    least = 1 if ending_of(path) in (".csv", ".tsv") else 2
     for skipped, line in enumerate(text[:4096].splitlines()[:_TITLE_LINES]):
         for sign in "\t,;":
             headings = [re.sub(r"\s", "_", cell.strip(' "').lower()) for cell in line.split(sign)]
-            if len(headings) > 1 and names_a_file(dict.fromkeys(headings)):
+            roles = {role for role, names in _FIELDS.items() if set(names) & set(headings)}
+            if len(headings) > 1 and "file" in roles and len(roles) >= least:
                 return list(_records(text, skipped + 1, sign, headings, path))
     return None
 
 
 def rows(records: Sequence[tuple[int, Record]], path: PathLike) -> Iterator[Row | RescoreError]:
-    """An utterance is named after its file, unless that holds several.
+    """An utterance is named after its file, unless that name serves several.
 
-    Then it has its `id`, or else the file's name and its offset in hundredths of a second.
+    Then it has its `id`, or else the file's name and any offset in hundredths of a second.
     """
-    uses = Counter(str(_field(record, "file")) for _, record in records)
+    uses = Counter(utterance_name(str(_field(record, "file")).strip()) for _, record in records)
     for line, record in records:
         try:
             if not isinstance(file := _field(record, "file"), str) or not file.strip():
                 raise RescoreError(f"names no audio; add {_FIELDS['file'][0]}, or remove the line")
             name = utterance_name(file.strip())
-            if uses[file] > 1 and _is_given(record, "offset"):
-                start = round(100 * seconds(record["offset"], "offset"))
-                name = utterance_name(optional_text(_field(record, "name")) or f"{name}-{start:07}")
+            if uses[name] > 1:
+                if _is_given(record, "offset"):
+                    name += f"-{round(100 * seconds(record['offset'], 'offset')):07}"
+                name = utterance_name(optional_text(_field(record, "name")) or name)
             text, speaker = (optional_text(_field(record, each)) for each in ("text", "speaker"))
             yield Row(line, name, partial(_audio, record, Path(path)), text, speaker or None)
         except RescoreError as error:
@@ -98,7 +104,9 @@ def _unquoted(cell: str) -> str:
 
 
 def _field(record: Record, role: str) -> Any:
-    return next((record[key] for key in _FIELDS[role] if key in record), None)
+    """Hugging Face's `audio` is a record of its own, with a `path`."""
+    value = next((record[key] for key in _FIELDS[role] if key in record), None)
+    return value.get("path") if role == "file" and isinstance(value, dict) else value
 
 
 def _is_given(record: Record, key: str) -> bool:

@@ -76,7 +76,7 @@ def _of_cut(line: int, cut: Record, path: PathLike, is_cut: bool) -> list[Row]:
     def recording() -> Record:
         if "recording" not in cut:
             raise RescoreError(
-                f"a {cut.get('type', 'cut')} with no recording is not read; give one with"
+                f"a {cut.get('type', 'cut')} with no recording is not read; attach its recording"
             )
         return cut["recording"]
 
