@@ -20,7 +20,6 @@ from rescorer.lattice.paths import best_path
 
 _ALIGNER_WEIGHT = 0.15  # Against the first pass, while boundaries are placed.
 _LEAST_GAIN = 0.25  # Nats a frame.
-_WIDE_SHARE = 2 / 3  # Of the limit on mismatch: in a wide window, wrong audio fits better too.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +49,7 @@ def place_arcs(
     to_beat = timing.score[path_for(timing)].sum() + _LEAST_GAIN * len(trellis)
     if aligner.weight and to_beat < 0:
         score, apart = _anywhere(lattice, frames, first, trellis, chains)
-        if score > to_beat and apart <= _WIDE_SHARE * aligner.most_mismatch:
+        if score > to_beat and apart <= aligner.most_mismatch:
             timing = retime_widely(lattice, frames, others, trellis, chains)
             times = to_seconds(timing.nodes)
     return Placing(timing, path_mismatch(path_for(timing), timing, chains, trellis), times)

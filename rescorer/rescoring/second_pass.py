@@ -22,7 +22,9 @@ from rescorer.rescoring.phone_scores import PhoneScores
 from rescorer.rescoring.source import Prior, Scored, ScoreSource
 from rescorer.rescoring.weights import BASELINE_WEIGHTS, ColumnWeights
 
-_DOUBT = 1.2  # Times the aligner's limit. No right development recording exceeds it.
+# Multiples of the aligner's limit, chosen on development speech. Wrong audio fits better once the
+# aligner has moved the word boundaries far.
+_DOUBT, _DOUBT_IF_RETIMED = 1.2, 2 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +104,10 @@ class SecondPass:
         lattice, unknown, _ = scored
         if weights.by_noise:
             weights = weights.at(recording.noise.snr_db)
-        if not (matches and recording.loud.any()) or self._is_doubtful(scored, recording, weights):
+        is_retimed = times.any() and not np.array_equal(lattice.times, times)
+        limit = _DOUBT_IF_RETIMED if is_retimed else _DOUBT
+        is_evidence = matches and recording.loud.any()
+        if not is_evidence or self._doubt(scored, recording, weights) > limit:
             weights = BASELINE_WEIGHTS
             lattice = replace(lattice, times=times) if times.any() else lattice
         lattice = self.with_language(lattice, weights)
@@ -117,17 +122,17 @@ class SecondPass:
         lattice = replace(lattice, header={**lattice.header, "features": self.model.features})
         return Rescored(lattice.rounded(), unknown, matches)
 
-    def _is_doubtful(self, scored: Scored, recording: Recording, weights: ColumnWeights) -> bool:
-        """Whether the audio fits only loosely, and only words that the first pass ruled out.
+    def _doubt(self, scored: Scored, recording: Recording, weights: ColumnWeights) -> float:
+        """The mismatch and the first pass's loss on the new best path, over the aligner's limit.
 
-        A dense lattice holds some path for any short recording. So the first pass's loss on the
-        new best path, in nats a frame, counts as mismatch too.
+        A dense lattice holds some path for any short recording, but one that the first pass had
+        ruled out. The loss is in nats a frame.
         """
         lattice, columns = scored.lattice, columns_of(scored.lattice)
         first, second = BASELINE_WEIGHTS.combine(columns), weights.combine(columns)
         loss = first[best_path(lattice, first)].sum() - first[best_path(lattice, second)].sum()
         most = self.model.aligner(recording, weights.scorers).most_mismatch
-        return bool(scored.mismatch + loss / len(recording) > _DOUBT * most)
+        return float(scored.mismatch + loss / len(recording)) / most
 
     def words(self, lattice: Lattice, *, mbr: bool = False, confident: bool = True) -> list[Word]:
         """A rescored lattice's best path, or with `mbr` its consensus, with confidences."""
