@@ -124,6 +124,7 @@ def files(draw):
 
 @given(files())
 @example(b"U=a\\\\ N=2 L=1\nI=0\nI=1\nJ=0 W=a\\\\ S=0 E=1\n")
+@example(b"N=1 L=1\nI=0\nJ=0 S=0 E=0 W=a W=b W=c W=d W=e\n")
 def test_the_scanner_sees_what_the_grammar_does(data):
     assert_agreement(data)
 

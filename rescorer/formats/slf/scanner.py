@@ -91,7 +91,9 @@ class Body:
     fault: Fault
 
 
-def scan(data: Text, start: int, n_nodes: int, n_links: int, blank: float = 0.0) -> Body:
+def scan(
+    data: Text, start: int, n_nodes: int, n_links: int, blank: float = 0.0, words_a_row: int = 1
+) -> Body:
     """Scan from `start` to the next header. `data` must end with a newline.
 
     There is a row for node `n_nodes` too, since some writers count from 1. A missing time is NaN,
@@ -101,7 +103,7 @@ def scan(data: Text, start: int, n_nodes: int, n_links: int, blank: float = 0.0)
     rows = edge + n_links
     numbers = np.empty((len(NUMBERS), rows))  # A field's row is cleared when it first occurs.
     indices, divisions = np.zeros((4, rows), np.int32), np.zeros((2, rows), np.int64)
-    spans, slots = word_table(min(rows, MAX_WORDS))
+    spans, slots = word_table(min(rows * words_a_row, MAX_WORDS))
     tally, taken = np.zeros(6, np.int64), np.zeros(rows + 1, np.bool_)
     text = np.frombuffer(data, np.uint8)
     octets = np.ndarray((max(len(data) - 7, 0),), "<u8", data, strides=(1,))
@@ -110,6 +112,8 @@ def scan(data: Text, start: int, n_nodes: int, n_links: int, blank: float = 0.0)
     while fault == _PAUSED:
         fault, stop = _scan(text, octets, stop, edge, blank, *tables)
         release(data)
+    if fault == Fault.WORDS and rows * words_a_row < MAX_WORDS:  # Lines repeat their `W=`.
+        return scan(data, start, n_nodes, n_links, blank, 4 * words_a_row)
     n_words, node_lines, link_lines, node_bits, link_bits, _ = tally.tolist()
 
     spare = taken[n_nodes] or not node_lines
