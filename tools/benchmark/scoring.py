@@ -100,12 +100,10 @@ def report_page(work: Path) -> Iterator[Row]:
         yield Row("the page opens", Measurement(time.perf_counter() - started, nan, None, None))
         tab.locator("#matrix").scroll_into_view_if_needed()  # The largest of the views.
         passes = [[follow(tab, f"#{address}") for address in _FILTERS] for _ in range(3)]
-    window, whole = np.min(passes, axis=0).T
-    for what, seconds in (("the window", window), ("the whole page", whole)):
-        slowest, note = (
-            Measurement(max(seconds), nan, None, None),
-            f"median {median(seconds):.2f} s",
-        )
+    for what, runs in zip(("the window", "the whole page"), np.transpose(passes), strict=True):
+        seconds = runs.min(axis=1)
+        slowest = Measurement(max(seconds), nan, None, None)
+        note = f"median {median(seconds):.2f} s; {runs[:, 0].max():.2f} s in the first of 3 passes"
         yield Row(f"{what} answers the slowest of {len(_FILTERS)} filters", slowest, note=note)
 
 
