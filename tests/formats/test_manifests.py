@@ -274,3 +274,9 @@ def test_files_of_one_name_are_told_apart_by_their_ids():
         "m.json", *({"audio": {"path": f"{k}/a.wav"}, "id": k, "text": k} for k in ("x", "y"))
     )
     assert texts("m.json") == {"x": "x", "y": "y"}
+
+
+def test_a_table_of_files_alone_is_no_reference():
+    write_file("m.tsv", "path\na.wav\nb.wav\n")
+    with pytest.raises(RescoreError, match="has no text"):
+        texts("m.tsv")

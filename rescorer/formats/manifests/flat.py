@@ -43,7 +43,7 @@ def table_records(text: str, path: PathLike) -> list[tuple[int, Record | Rescore
         for sign in "\t,;":
             headings = [re.sub(r"\s", "_", cell.strip(' "').lower()) for cell in line.split(sign)]
             roles = {role for role, names in _FIELDS.items() if set(names) & set(headings)}
-            if len(headings) > 1 and "file" in roles and len(roles) >= least:
+            if "file" in roles and len(roles) >= least:
                 return list(_records(text, skipped + 1, sign, headings, path))
     return None
 
