@@ -26,11 +26,15 @@ def format_text(findings: Findings) -> str:
         if rows:
             cut = f" ({_TEXT_ROWS} of {len(rows):,})" if len(rows) > _TEXT_ROWS else ""
             cells = [row.values() for row in rows[:_TEXT_ROWS]]
-            title = (
-                TITLES[key].replace("word", findings.unit).replace("Word", findings.unit.title())
-            )
-            parts.append(f"{title}{cut}\n{plain_table([*map(heading, rows[0])], cells)}")
+            table = plain_table([*map(heading, rows[0])], cells)
+            parts.append(f"{_title(key, findings.unit)}{cut}\n{table}")
     return "\n".join(parts)
+
+
+def _title(key: str, unit: str) -> str:
+    if (key, unit) == ("word_pairs", "phone"):
+        return "Substituted phones"
+    return TITLES[key].replace("word", unit).replace("Word", unit.title())
 
 
 def format_csv(findings: Findings) -> str:

@@ -110,3 +110,8 @@ def test_a_fault_in_the_speakers_is_not_laid_to_the_dictionary(confusions):
     result = confusions("--speakers=utt2spk")
     assert "utt2spk" in result.stderr
     assert "words.dic" not in result.stderr
+
+
+def test_no_two_tables_of_phones_have_one_title(cli, confusions):
+    text = cli("confusions", "--ref=ref.trn", "--hyp=before.trn", "--phones").stdout
+    assert (text.count("Confused phones"), text.count("Substituted phones")) == (1, 1)
