@@ -1,7 +1,7 @@
 """From files of transcripts to a confusion report."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -78,12 +78,11 @@ def report_confusions(
     found = {} if audio is None else AudioSource(audio, None, raw_rate).find(aliases=True)
     utterances = [found.get(name) or name for name in comparison.system.names]
     known = find_speakers(utterances, speakers)
+    by_name = None if known.origin == "utterances" else known.by_name
     try:
-        findings = _analyse(comparison, source)
+        findings = _analyse(comparison, source, by_name)
     except RescoreError as error:
         raise error.within(dictionary or hypothesis) from None
-    if known.origin != "utterances":
-        findings = replace(findings, speakers=known.by_name)
     if lattice:
         diagnoses, remarks = diagnose_errors(comparison.system, lattice, words, source)
         findings = replace(findings, diagnoses=diagnoses, remarks=(*findings.remarks, *remarks))
@@ -129,7 +128,9 @@ def _report_files(output: PathLike) -> list[tuple[PathLike, str]]:
     return [(path, ending)]
 
 
-def _analyse(comparison: Comparison, dictionary: DictionarySource | None) -> Findings:
+def _analyse(
+    comparison: Comparison, dictionary: DictionarySource | None, speakers: Mapping[str, str] | None
+) -> Findings:
     scores = [score for score in (comparison.system, comparison.baseline) if score]
     words = {label for score in scores for label in score.alignment.labels}
     known = None if dictionary is None else dictionary(words)
@@ -148,5 +149,5 @@ def _analyse(comparison: Comparison, dictionary: DictionarySource | None) -> Fin
             "Words that the dictionary lacks are left out of the phone counts, with the errors"
             f" next to them: {summary.some(unknown)}."
         )
-    findings = Findings(comparison, system, next(iter(baseline), None), None, tuple(remarks))
+    findings = Findings(comparison, system, next(iter(baseline), None), speakers, tuple(remarks))
     return replace(findings, unit="phone") if dictionary is None else findings

@@ -102,11 +102,11 @@ class SecondPass:
         weights, times = self.weights, lattice.times
         scored, recording, matches = self.match(lattice, channels, weights.scorers)
         lattice, unknown, _ = scored
-        if weights.by_noise:
+        is_evidence = matches and recording.loud.any()
+        if is_evidence and weights.by_noise:
             weights = weights.at(recording.noise.snr_db)
         is_retimed = times.any() and not np.array_equal(lattice.times, times)
         limit = _DOUBT_IF_RETIMED if is_retimed else _DOUBT
-        is_evidence = matches and recording.loud.any()
         if not is_evidence or self._doubt(scored, recording, weights) > limit:
             weights = BASELINE_WEIGHTS
             lattice = replace(lattice, times=times) if times.any() else lattice

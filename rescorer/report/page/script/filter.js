@@ -29,7 +29,7 @@ function codeTest(coded, label) {
   return (item) => code >= 0 && coded.codes[item] === code;
 }
 
-const OUTCOMES = {
+export const OUTCOMES = {
   right: ["without errors", (now) => now === 0],
   "was-right": ["without errors in the baseline", (_, before) => before === 0],
   better: ["with fewer errors than the baseline", (now, before) => now < before],

@@ -1,7 +1,7 @@
 /** Error rates by system, by speaker and by phonetic context. */
 
 import { capitalised, percent } from "#dom";
-import { WITHIN, without } from "#filter";
+import { OUTCOMES, WITHIN, without } from "#filter";
 import { Groups, sum, upTo, where } from "#lists";
 import { CONTEXTS, DELETION, INSERTION, KINDS, SUBSTITUTION } from "#model";
 import { table } from "#table";
@@ -107,13 +107,16 @@ export function outcomeTable(view) {
   const scope = selection.ignoring(...WITHIN, "outcome");
   const [now, before] = model.systems.map((system) => system.errorCounts);
   const outcomes = [
-    ["all", undefined, 0, () => true],
-    ["without errors", "right", 0, (at) => !now[at]],
-    ["without errors in the baseline", "was-right", 1, (at) => !before[at]],
-    ["fewer errors than the baseline", "better", 0, (at) => now[at] < before[at]],
-    ["more errors than the baseline", "worse", 0, (at) => now[at] > before[at]],
+    ["all", undefined, 0],
+    ["without errors", "right", 0],
+    ["without errors in the baseline", "was-right", 1],
+    ["fewer errors than the baseline", "better", 0],
+    ["more errors than the baseline", "worse", 0],
   ].slice(0, model.isCompared ? undefined : 2);
-  const counts = outcomes.map(([, , , passes]) => where(scope.utterances(0), passes).length);
+  const counts = outcomes.map(([, outcome]) => {
+    const passes = (at) => !outcome || OUTCOMES[outcome][1](now[at], before?.[at]);
+    return where(scope.utterances(0), passes).length;
+  });
   const link = (row) => scope.link({ ...WHOLE, outcome: outcomes[row][1] }, outcomes[row][2]);
   return table(view, {
     id: "outcomes",
