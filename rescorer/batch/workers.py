@@ -4,7 +4,6 @@ The standard pools either hang or give up when a worker is killed, and cannot re
 held. This one knows, because each worker has a pipe of its own.
 """
 
-import multiprocessing
 import os
 import pickle
 import signal
@@ -14,9 +13,10 @@ import time
 from collections import Counter, deque
 from collections.abc import Generator, Sequence
 from contextlib import closing, nullcontext, suppress
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
 from typing import Any
+lazy import multiprocessing
+lazy from multiprocessing.connection import Connection, wait
+lazy from multiprocessing.process import BaseProcess
 
 from threadpoolctl import threadpool_limits
 

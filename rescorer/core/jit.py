@@ -114,7 +114,8 @@ class _Cache(NullCache):
 
     def path(self, types: Any, context: Any) -> Path | None:
         versions = __version__, numba.__version__, sys.implementation.cache_tag
-        facts = versions, context.codegen().magic_tuple(), sorted(_sources(self._loop)), (*types,)
+        target = context.codegen().magic_tuple(), numba.config.BOUNDSCHECK
+        facts = versions, target, sorted(_sources(self._loop)), (*types,)
         name = f"{self._loop.__name__}-{_digest(repr(facts).encode())}.nbc"
         folder = PRECOMPILED if (PRECOMPILED / name).exists() else self._folder
         return folder and folder / name

@@ -14,8 +14,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from rescorer.core.arrays import Floats
 from rescorer.core.jit import vectorised
+from rescorer.core.linear import Linear
 from rescorer.core.threads import thread_pool
-from rescorer.features.linear import Linear
 
 RATE = 16_000
 STATE_RATE = 50
@@ -118,9 +118,9 @@ class _Block:
         self._norms = [
             (tensors[f"{prefix}{n}.weight"], tensors[f"{prefix}{n}.bias"]) for n in _NORMS
         ]
-        self._query, self._key, self._value, self._output, self._up, self._down = (
-            _linear(tensors, prefix + name) for name in _LINEAR
-        )
+        names = [prefix + name for name in _LINEAR]
+        self._inputs = _linear(tensors, *names[:3])
+        self._output, self._up, self._down = (_linear(tensors, name) for name in names[3:])
 
     def apply(self, x: Floats) -> None:
         """Add the attention's output to `x`, and then that of the feed-forward network."""
@@ -129,21 +129,25 @@ class _Block:
         x += self._down(inner)
 
     def _attend(self, x: Floats) -> Floats:
-        queries, keys, values = self._query(x), self._key(x), self._value(x)
-        size = x.shape[1] // self._heads
+        queries, keys, values = np.hsplit(self._inputs(x), 3)
+        size, mixed = x.shape[1] // self._heads, np.empty_like(x)
         for head in (slice(first, first + size) for first in range(0, x.shape[1], size)):
             for rows in (slice(first, first + _QUERIES) for first in range(0, len(x), _QUERIES)):
                 weights = queries[rows, head] @ keys[:, head].T
                 _softmax(weights, weights.max(axis=1), size**-0.5)
-                queries[rows, head] = weights @ values[:, head]
-        return queries
+                np.matmul(weights, values[:, head], out=mixed[rows, head])
+        return mixed
 
 
-def _linear(tensors: Mapping[str, Floats], name: str) -> Linear:
-    """A convolution becomes a linear layer on its taps, side by side. Keys have no bias."""
-    weight = tensors[f"{name}.weight"]
-    bias = tensors.get(f"{name}.bias", np.zeros(len(weight), np.float32))
-    return Linear(np.moveaxis(weight, 1, -1).reshape(len(weight), -1), bias)
+def _linear(tensors: Mapping[str, Floats], *names: str) -> Linear:
+    """Layers with their outputs side by side. A convolution takes its taps side by side."""
+    weights = [tensors[f"{name}.weight"] for name in names]
+    biases = [  # Keys have none.
+        tensors.get(f"{name}.bias", np.zeros(len(weight), np.float32))
+        for name, weight in zip(names, weights, strict=True)
+    ]
+    rows = [np.moveaxis(weight, 1, -1).reshape(len(weight), -1) for weight in weights]
+    return Linear(np.vstack(rows), np.hstack(biases))
 
 
 def _normalised(x: Floats, gain: Floats, bias: Floats) -> Floats:

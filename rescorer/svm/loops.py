@@ -31,7 +31,7 @@ def _exponentiate(values: Floats) -> None:
         r = x - n * _LN_2
         series = one + r * (one + r * (_C2 + r * (_C3 + r * (_C4 + r * (_C5 + r * _C6)))))
         power = np.int32((np.int32(n) + 127) << 23).view(np.float32)
-        values[i] = series * power if x > _LEAST else np.float32(0)
+        values[i] = np.float32(0) if x <= _LEAST else series * power
 
 
 @vectorised

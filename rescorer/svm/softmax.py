@@ -7,12 +7,15 @@ fixed, and gradient descent moves them, together with the metric inside the kern
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
 from rescorer.core.arrays import Floats, Ints
 from rescorer.core.jit import vectorised
+from rescorer.core.linear import Linear
 from rescorer.core.threads import thread_pool
+from rescorer.svm.loops import exponentiate
 
 _BLOCK = 256
 _SHARDS = 2  # A batch is always cut the same way, so the result does not depend on the cores.
@@ -39,15 +42,23 @@ class KernelSoftmax:
 
     def logits(self, x: Floats) -> Floats:
         """(n, classes) for the rows `x` (n, d)."""
+        project, compare, mix, classify = self._layers
         result = np.empty((len(x), len(self.biases)), np.float32)
-        augmented = _with_norms(self.vectors, -1)
         for first in range(0, len(x), _BLOCK):
-            result[first : first + _BLOCK] = self._forward(x[first : first + _BLOCK], augmented)[-1]
+            gram = compare(z := project(x[first : first + _BLOCK]))
+            gram += _half_squares(z)[:, None]
+            exponentiate(gram)
+            result[first : first + _BLOCK] = classify(mix(gram))
         return result
 
     def gradient(self, x: Floats, labels: Ints) -> list[Floats]:
         """The gradient of −Σ log P(label | x) with respect to each field, in order."""
-        z, gram, mixed, error = self._forward(x, augmented := _with_norms(self.vectors, -1))
+        z, augmented = _with_norms(x @ self.projection, -2), _with_norms(self.vectors, -1)
+        gram = z @ augmented.T
+        np.exp(np.maximum(gram, -30, out=gram), out=gram)  # Denormal numbers would be slow.
+        mixed = gram @ self.mixing
+        error = mixed @ self.weights
+        error += self.biases
         error -= error.max(axis=1, keepdims=True)
         np.exp(np.maximum(error, -25, out=error), out=error)
         error /= error.sum(axis=1, keepdims=True)
@@ -65,14 +76,14 @@ class KernelSoftmax:
             error.sum(axis=0),
         ]
 
-    def _forward(self, x: Floats, augmented: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        z = _with_norms(x @ self.projection, -2)
-        gram = z @ augmented.T
-        np.exp(np.maximum(gram, -30, out=gram), out=gram)  # Denormal numbers would be slow.
-        mixed = gram @ self.mixing
-        logits = mixed @ self.weights
-        logits += self.biases
-        return z, gram, mixed, logits
+    @cached_property
+    def _layers(self) -> tuple[Linear, ...]:
+        return (
+            Linear(self.projection.T),
+            Linear(self.vectors, _half_squares(self.vectors)),
+            Linear(self.mixing.T),
+            Linear(self.weights.T, self.biases),
+        )
 
 
 def fit_softmax(
@@ -171,8 +182,13 @@ def _with_norms(rows: Floats, column: int) -> Floats:
     """Append −‖row‖² / 2 and 1, so that one matrix product gives the kernel's whole exponent."""
     result = np.ones((len(rows), rows.shape[1] + 2), np.float32)
     result[:, :-2] = rows
-    result[:, column] = -0.5 * np.einsum("ij,ij->i", rows, rows)
+    result[:, column] = _half_squares(rows)
     return result
+
+
+def _half_squares(rows: Floats) -> Floats:
+    """−‖row‖² / 2."""
+    return -0.5 * np.einsum("ij,ij->i", rows, rows)
 
 
 @vectorised

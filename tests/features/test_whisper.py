@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from scipy.special import erf, softmax
 
-from rescorer.features import linear
 from rescorer.features.encoded import hidden_states
 from rescorer.features.whisper import RATE, WhisperEncoder, log_mel
 from rescorer.formats.audio import read_audio
@@ -20,13 +19,6 @@ EXAMPLE = sorted((Path(__file__).parents[2] / "lattices").glob("*.flac"))
 @pytest.fixture(scope="module")
 def speech():
     return np.concatenate([read_audio(path, RATE) for path in EXAMPLE])
-
-
-@pytest.fixture(params=[True, False], ids=["int16", "BLAS"])
-def either_product(request, monkeypatch):
-    if request.param and not linear.HAS_INTEGER_PRODUCT:
-        pytest.skip("needs AVX2")
-    monkeypatch.setattr(linear, "HAS_INTEGER_PRODUCT", request.param)
 
 
 def distance(ours, theirs):
@@ -61,25 +53,6 @@ def by_formula(weights, mel, layers):
         x = x + affine(mixed, p + "self_attn.out_proj")
         x = x + affine(gelu(affine(norm(x, p + "final_layer_norm"), p + "fc1")), p + "fc2")
     return x
-
-
-@pytest.mark.parametrize("shape", [(1, 1, 1), (7, 33, 65), (50, 512, 130)])
-def test_a_linear_layer_is_the_matrix_product(either_product, shape):
-    rows, inputs, outputs = shape
-    rng = np.random.default_rng(0)
-    x = (
-        rng.standard_normal((rows, inputs), np.float32)
-        * np.geomspace(1, 1e6, rows, dtype="f")[:, None]
-    )
-    weight, bias = rng.standard_normal((outputs, inputs), "f"), rng.standard_normal(outputs, "f")
-    for ours, theirs in zip(linear.Linear(weight, bias)(x), x @ weight.T + bias, strict=True):
-        assert distance(ours, theirs) < 1e-3
-
-
-def test_the_largest_possible_sum_does_not_overflow(either_product):
-    ones = np.ones((1, 5120), np.float32)
-    found = linear.Linear(np.vstack([ones, -ones]), np.zeros(2, "f"))(np.vstack([ones, 0 * ones]))
-    assert found == pytest.approx(np.array([[5120, -5120], [0, 0]]), rel=2e-3)
 
 
 @pytest.mark.parametrize("frames", [1, 2, 7, 601])

@@ -57,11 +57,10 @@ def by_the_formula(text, order):
 @pytest.mark.parametrize("order", [2, 3])
 def test_the_probabilities_are_those_of_the_formula(order):
     model, chance = model_of(text := sentences(150), order), by_the_formula(text, order)
-    for words in [*sentences(2, seed=1), text[0]]:
+    for typed in [*sentences(3, seed=1), text[0]]:
+        words = [word for word in typed if word in model.words]
         marked = ("<s>", *words, "</s>")
         for k, logp in enumerate(model.log_probabilities(words), 1):
-            if math.isnan(logp):
-                break
             assert math.exp(logp) == pytest.approx(
                 chance(marked[max(k - order + 1, 0) : k], marked[k]), rel=1e-4
             )

@@ -150,3 +150,5 @@ def test_the_exponential_is_numpys():
         expected = np.exp(values.astype(float))
         exponentiate(values)
         assert values == pytest.approx(expected, rel=4e-7, abs=np.exp(-60))
+    exponentiate(values := np.full(20, np.nan, np.float32))
+    assert np.isnan(values).all()

@@ -18,12 +18,13 @@ def naive_logits(x, projection, vectors, mixing, weights, biases):
     return rbf_kernel(x @ projection, vectors, gamma=0.5) @ mixing @ weights + biases
 
 
-def test_logits_and_gradient_follow_the_formula():
+def test_logits_and_gradient_follow_the_formula(either_product):
     rng = np.random.default_rng(0)
     parts = [rng.normal(0, 0.6, shape) for shape in [(4, 3), (6, 3), (6, 2), (2, 5), (5,)]]
     machine = KernelSoftmax(*map(np.float32, parts))
     x, labels = xor(rng, 9)
-    np.testing.assert_allclose(machine.logits(x), naive_logits(x, *parts), atol=1e-5)
+    tolerance = 1e-4 if either_product else 1e-5
+    np.testing.assert_allclose(machine.logits(x), naive_logits(x, *parts), atol=tolerance)
 
     def loss(values):
         return -log_softmax(naive_logits(x, *values), axis=1)[np.arange(9), labels].sum()
