@@ -56,6 +56,7 @@ def test_references_as_typed_tune_as_clean_ones(model, work, cli, retype):
         cli("lattice", "oracle", "--lattice", "in", "--ref", ref).stdout for ref in files
     )
     assert typed == clean
+    assert len(clean.splitlines()) == 1 + len(Path("in/ref.trn").read_text().splitlines())
 
 
 def test_prose_trains_as_clean_references(speech, model, tmp_path):
