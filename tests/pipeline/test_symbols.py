@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from rescorer import load_model, save_model, train, tune
+from tests import toy
 
 PHONES = {"iy": "a1", "aa": "a2", "m": "1", "s": "s", "f": "S"}
 WORDS = {"SEE": "sAb", "FEE": "SAb", "SAW": "sil", "OFF": "Maße", "ME": "Masse", "MOSS": "mAs"}
@@ -30,7 +31,9 @@ def sorted_lines(path):
     return sorted(Path(path).read_text().splitlines(), key=lambda line: line.rpartition("(")[2])
 
 
-def test_a_language_that_english_habits_would_merge(speech, work, cli):
+def test_a_language_that_english_habits_would_merge(work, cli):
+    (speech := work / "train").mkdir()
+    toy.write_corpus(speech, range(96))
     Path("ref.trn").write_text(respelled((speech / "ref.trn").read_text(), WORDS))
     Path("x.dic").write_text(respelled((speech / "toy.dic").read_text(), WORDS | PHONES))
     for path in (*Path("in").glob("*.lat"), Path("in/ref.trn")):
