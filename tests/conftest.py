@@ -7,7 +7,6 @@ from hypothesis import settings
 
 from rescorer import save_model, train
 from rescorer.cli import main
-from rescorer.core import linear
 from rescorer.formats.hub import Unreachable
 from rescorer.pipeline.encoders import DEFAULT, open_encoder
 from tests import toy
@@ -87,12 +86,3 @@ def work(development, tmp_path, monkeypatch):
     shutil.copytree(development, tmp_path / "in")
     monkeypatch.chdir(tmp_path)
     return tmp_path
-
-
-@pytest.fixture(params=[True, False], ids=["int16", "BLAS"])
-def either_product(request, monkeypatch):
-    """Whether linear layers are in 16-bit integers."""
-    if request.param and not linear.HAS_INTEGER_PRODUCT:
-        pytest.skip("needs AVX2")
-    monkeypatch.setattr(linear, "HAS_INTEGER_PRODUCT", request.param)
-    return request.param

@@ -5,6 +5,7 @@ NOISE holds recordings of street noise; without it, the model of cepstra is buil
 """
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,24 +29,26 @@ from rescorer.scorers import registry
 from rescorer.scorers.arcs import PHONES
 from rescorer.training.corpus import load_corpus
 from rescorer.training.trainer import Recipe, train_model
+from tools.constant_units import constant_units
 
 HELD_OUT_NOISE = "crowd_children_skating.flac"
 """Left out of training, so that the scoreboard has a noise that no model was trained on."""
 
 _RATE, _COPIES = 16_000, 3
+_PRUNING_STEP = 7
 _BABBLES, _TALKERS, _BABBLE_SECONDS = 20, 8, 12
 
 # These models meet recognizers and speech that they were never tuned for. Their weights are a
 # compromise among the benchmarks' development sets; the confidence maps are `libri-sphinx`'s.
 WEIGHTS = ColumnWeights(
     BASELINE
-    | {"acoustic": 0.95, "lm": 2.85, "words": -2.15, "pauses": -2.0, PHONES: 4.15}
-    | {"state": 0.21, "segment": 0.46, "context": 0.5},
-    by_noise={"acoustic": 0.38, "words": -0.5, "pauses": 1.85, PHONES: -7.7}
-    | {"state": -0.035, "segment": 1.0, "context": 0.16},
+    | {"acoustic": 1.1, "lm": 2.8, "words": -2.15, "pauses": -1.5, PHONES: 3.85}
+    | {"state": 0.21, "segment": 0.75, "context": 0.64},
+    by_noise={"acoustic": 0.41, "words": -0.4, "pauses": 1.85, PHONES: -7.7}
+    | {"state": -0.03, "segment": 1.0, "context": 0.18},
     noise_range=(0.01, 0.77),
     temperature=4.0,
-    confidence=(0.39, -0.27),
+    confidence=(0.41, -0.41),
 )
 CEPSTRAL_WEIGHTS = ColumnWeights(
     BASELINE
@@ -71,7 +74,15 @@ def encoder_model(folder: Path, noise: Path) -> Model:
         copies=_COPIES,
         backgrounds=("white", "pink", streets, _babble(utterances)),
     )
-    return train_model(corpus, recipe, print)[1]
+    return pruned_model(train_model(corpus, recipe, print)[1], utterances, recipe.backgrounds)
+
+
+def pruned_model(model: Model, utterances: list[Utterance], noises: Sequence[NoiseSource]) -> Model:
+    """The model, with the units of its encoder that are not worth computing."""
+    assert model.encoder
+    speech = [read_audio(each.audio, _RATE) for each in utterances[::_PRUNING_STEP]]
+    source = replace(model.encoder.source, constant_units=constant_units(speech, noises))
+    return replace(model, encoder=replace(model.encoder, source=source))
 
 
 def _other_than(name: str, folder: Path) -> list[Utterance]:

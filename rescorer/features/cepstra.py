@@ -7,7 +7,7 @@ import numpy as np
 lazy from python_speech_features import get_filterbanks
 
 from rescorer.core.arrays import Floats
-from rescorer.features.frames import FRAME_RATE, window_length, windows
+from rescorer.features.frames import FRAME_RATE, power_spectra, window_length, windows
 
 RATES = (8000, 16_000)
 BANDS = 40
@@ -49,8 +49,7 @@ class FrontEnd:
             part = samples[start * shift : (first + _BLOCK) * shift + len(taper)]
             signal = np.append(part[:1] * 0, part[1:] - _PRE_EMPHASIS * part[:-1])
             frames = windows(signal, self.rate)[first - start :][:_BLOCK]
-            spectrum = np.fft.rfft(frames * taper, _FFT_SIZE)
-            power[first : first + _BLOCK] = (spectrum.real**2 + spectrum.imag**2) @ self.filters
+            power[first : first + _BLOCK] = power_spectra(frames, taper, _FFT_SIZE) @ self.filters
         return power
 
     def spectra(self, samples: Floats) -> Floats:

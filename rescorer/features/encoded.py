@@ -1,7 +1,7 @@
 """The streams that come from a pretrained encoder's hidden states."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 import numpy as np
@@ -10,6 +10,7 @@ import soxr
 from rescorer.core.arrays import Floats, Ints
 from rescorer.features import whisper
 from rescorer.features.frames import FRAME_RATE, WINDOW
+from rescorer.features.pruning import ConstantUnit
 from rescorer.features.recording import CEPSTRAL_STREAMS, REGION_FRAMES, Recording, Stream
 
 HIDDEN = "hidden states"
@@ -24,12 +25,16 @@ _RIDGE = 0.3  # Of the states' unit variance: directions that only these speaker
 
 @dataclass(frozen=True)
 class EncoderId:
-    """Which weights: a hub repository at a `revision`, or with None a folder; and their digest."""
+    """Which weights: a hub repository at a `revision`, or with None a folder; and their digest.
+
+    The encoder is run without its `constant_units`.
+    """
 
     name: str
     revision: str | None
     layers: int
     digest: str
+    constant_units: tuple[ConstantUnit, ...] = field(default=(), repr=False)
 
     @property
     def title(self) -> str:

@@ -38,3 +38,15 @@ def windows(samples: Floats, rate: int) -> Floats:
     if not len(samples):
         samples = np.zeros(1, samples.dtype)
     return sliding_window_view(np.pad(samples, (0, length - 1), "symmetric"), length)[::shift]
+
+
+def power_spectra(frames: Floats, taper: Floats, size: int) -> Floats:
+    """The squared magnitudes of the tapered frames' `size`-point transforms, in float32.
+
+    NumPy transforms several rows at once only if it has no padding to add, and stays in float32
+    only if it has a factor to apply.
+    """
+    padded = np.zeros((len(frames), size), np.float32)
+    np.multiply(frames, np.float32(size * taper), out=padded[:, : len(taper)])
+    spectrum = np.fft.rfft(padded, norm="forward")
+    return spectrum.real**2 + spectrum.imag**2

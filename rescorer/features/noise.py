@@ -12,6 +12,7 @@ import numpy as np
 
 from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
+from rescorer.features.frames import power_spectra
 
 type NoiseSource = Literal["white", "pink"] | Sequence[Floats]
 """A colour, or recordings of noise at the speech's sample rate."""
@@ -95,8 +96,7 @@ def estimate_noise(samples: Floats, frame: int = 256) -> Noise:
     if len(frames) <= 2 * _NEIGHBOURS:
         return Noise.white(MAX_SNR_DB)
     taper = np.hanning(frame).astype(np.float32)
-    transform = np.fft.rfft(frames * taper)
-    power = (transform.real**2 + transform.imag**2) / (taper @ taper)
+    power = power_spectra(frames, taper, frame) / (taper @ taper)
     firsts = np.arange(0, frame // 2, _BAND_BINS)
     bands = np.add.reduceat(power, np.maximum(firsts, _RUMBLE_BINS), axis=1)
     inner = len(frames) - 2 * _NEIGHBOURS

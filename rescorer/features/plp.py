@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from rescorer.core.arrays import Floats
-from rescorer.features.frames import FRAME_RATE, WINDOW, to_frames, windows
+from rescorer.features.frames import FRAME_RATE, WINDOW, power_spectra, to_frames, windows
 
 ORDER = 12
 CHANNELS = 24
@@ -27,8 +27,8 @@ def plp(samples: Floats, rate: int) -> Floats:
     taper = np.hamming(frames.shape[1]).astype(np.float32)
     bands = np.empty((len(frames), CHANNELS))
     for first in range(0, len(frames), _BLOCK):
-        spectrum = np.fft.rfft(frames[first : first + _BLOCK] * taper, size)
-        bands[first : first + _BLOCK] = (spectrum.real**2 + spectrum.imag**2) @ filters
+        block = slice(first, first + _BLOCK)
+        bands[block] = power_spectra(frames[block], taper, size) @ filters
     auditory = (np.maximum(bands, _FLOOR * bands.mean() + 1e-30) * loudness) ** _COMPRESSION
     lags = np.fft.irfft(np.pad(auditory, ((0, 0), (1, 1)), "edge"))[:, : ORDER + 1]
     predictor, gain = _levinson(np.ascontiguousarray(lags.T))

@@ -5,7 +5,7 @@ cut to match, which costs a tenth for a short utterance.
 """
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 
@@ -13,9 +13,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rescorer.core.arrays import Floats
-from rescorer.core.jit import vectorised
-from rescorer.core.linear import Linear
+from rescorer.core.jit import bare, vectorised
+from rescorer.core.linear import Linear, QuickLinear
 from rescorer.core.threads import thread_pool
+from rescorer.features.frames import power_spectra
+from rescorer.features.pruning import ConstantUnit, pruned
 
 RATE = 16_000
 STATE_RATE = 50
@@ -49,17 +51,25 @@ class WhisperEncoder:
         digest: tells these very weights from any others, wherever and however they were stored.
     """
 
-    def __init__(self, tensors: Mapping[str, Floats], layers: int, heads: int) -> None:
+    def __init__(
+        self,
+        tensors: Mapping[str, Floats],
+        layers: int,
+        heads: int,
+        constant_units: Sequence[ConstantUnit] = (),
+        kind: type[Linear] = QuickLinear,
+    ) -> None:
         digest = hashlib.sha256(str(heads).encode())
         for name in tensor_names(layers):
             digest.update(tensors[name].data)
         self.layers, self.digest = layers, digest.hexdigest()
+        tensors = pruned(tensors, constant_units)
         self._positions, self._bands = (
             tensors["embed_positions.weight"],
             tensors["conv1.weight"].shape[1],
         )
-        self._convolutions = _linear(tensors, "conv1"), _linear(tensors, "conv2")
-        self._blocks = [_Block(tensors, f"layers.{number}.", heads) for number in range(layers)]
+        self._convolutions = _linear(kind, tensors, "conv1"), _linear(kind, tensors, "conv2")
+        self._blocks = [_Block(kind, tensors, f"layers.{n}.", heads) for n in range(layers)]
         if not np.isfinite(self.encode(np.zeros(1))).all():
             raise ValueError("a weight is not finite")
 
@@ -113,14 +123,16 @@ class WhisperEncoder:
 class _Block:
     """One transformer layer."""
 
-    def __init__(self, tensors: Mapping[str, Floats], prefix: str, heads: int) -> None:
+    def __init__(
+        self, kind: type[Linear], tensors: Mapping[str, Floats], prefix: str, heads: int
+    ) -> None:
         self._heads = heads
         self._norms = [
             (tensors[f"{prefix}{n}.weight"], tensors[f"{prefix}{n}.bias"]) for n in _NORMS
         ]
         names = [prefix + name for name in _LINEAR]
-        self._inputs = _linear(tensors, *names[:3])
-        self._output, self._up, self._down = (_linear(tensors, name) for name in names[3:])
+        self._inputs = _linear(kind, tensors, *names[:3])
+        self._output, self._up, self._down = (_linear(kind, tensors, name) for name in names[3:])
 
     def apply(self, x: Floats) -> None:
         """Add the attention's output to `x`, and then that of the feed-forward network."""
@@ -134,12 +146,12 @@ class _Block:
         for head in (slice(first, first + size) for first in range(0, x.shape[1], size)):
             for rows in (slice(first, first + _QUERIES) for first in range(0, len(x), _QUERIES)):
                 weights = queries[rows, head] @ keys[:, head].T
-                _softmax(weights, weights.max(axis=1), size**-0.5)
+                _softmax(weights, size**-0.5)
                 np.matmul(weights, values[:, head], out=mixed[rows, head])
         return mixed
 
 
-def _linear(tensors: Mapping[str, Floats], *names: str) -> Linear:
+def _linear(kind: type[Linear], tensors: Mapping[str, Floats], *names: str) -> Linear:
     """Layers with their outputs side by side. A convolution takes its taps side by side."""
     weights = [tensors[f"{name}.weight"] for name in names]
     biases = [  # Keys have none.
@@ -147,7 +159,7 @@ def _linear(tensors: Mapping[str, Floats], *names: str) -> Linear:
         for name, weight in zip(names, weights, strict=True)
     ]
     rows = [np.moveaxis(weight, 1, -1).reshape(len(weight), -1) for weight in weights]
-    return Linear(np.vstack(rows), np.hstack(biases))
+    return kind(np.vstack(rows) if rows[1:] else rows[0], np.hstack(biases))
 
 
 def _normalised(x: Floats, gain: Floats, bias: Floats) -> Floats:
@@ -161,8 +173,8 @@ def log_mel(samples: Floats, bands: int) -> Floats:
     """Whisper's input: (frames, bands), with frame t centred t × 10 ms into the audio."""
     padded = np.pad(np.asarray(samples, np.float32), _WINDOW // 2, "reflect")
     frames = sliding_window_view(padded, _WINDOW)[::_HOP][: len(samples) // _HOP]
-    spectrum = np.fft.rfft(frames * np.hanning(_WINDOW + 1)[:-1].astype(np.float32))
-    mel = np.log10(np.maximum((spectrum.real**2 + spectrum.imag**2) @ _filters(bands), 1e-10))
+    power = power_spectra(frames, np.hanning(_WINDOW + 1)[:-1], _WINDOW)
+    mel = np.log10(np.maximum(power @ _filters(bands), 1e-10))
     return np.maximum(mel, mel.max() - _DYNAMIC_RANGE) / 4 + 1
 
 
@@ -192,14 +204,17 @@ def _gelu(rows: Floats) -> None:
 
 
 @vectorised
-def _softmax(rows: Floats, peaks: Floats, scale: float) -> None:
-    """Replace each row by the softmax of `scale` times it, given its maximum.
+def _softmax(rows: Floats, scale: float) -> None:
+    """Replace each row by the softmax of `scale` times it.
 
     Numba calls the C library for each `exp`, so eˣ is here the 32nd power of a short series.
     """
     one, gain = np.float32(1), np.float32(scale / 32)
     for row in range(len(rows)):
-        peak, total = peaks[row], np.float32(0)
+        key, total = np.int32(-(2**31)), np.float32(0)
+        for i in range(rows.shape[1]):  # The maximum of floats is no SIMD.
+            key = max(key, _ordered(np.float32(rows[row, i]).view(np.int32)))
+        peak = np.int32(_ordered(key)).view(np.float32)
         for i in range(rows.shape[1]):
             x, power = max((rows[row, i] - peak) * gain, -one), one
             for term in range(6, 0, -1):
@@ -210,6 +225,12 @@ def _softmax(rows: Floats, peaks: Floats, scale: float) -> None:
             total += power
         for i in range(rows.shape[1]):
             rows[row, i] /= total
+
+
+@bare
+def _ordered(bits: np.int32) -> np.int32:
+    """Turn a float's bits into an integer that sorts as the float does, or back."""
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFF_FFFF))
 
 
 @vectorised

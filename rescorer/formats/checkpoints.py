@@ -1,7 +1,7 @@
 """A Whisper checkpoint in a folder, as `transformers` saves it: `config.json` and safetensors."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +10,25 @@ from safetensors import SafetensorError, safe_open
 
 from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
+from rescorer.core.linear import Linear, QuickLinear
+from rescorer.features.pruning import ConstantUnit
 from rescorer.features.whisper import WhisperEncoder, tensor_names
 from rescorer.formats.files import PathLike, read_text
 from rescorer.formats.ledger import note_input
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 
-_DEPTH = 2 / 3
+DEPTH = 0.8
 """The share of an encoder's layers that is run. Later layers tell less about phones."""
 
 
-def read_encoder(folder: PathLike, layers: int | None = None) -> WhisperEncoder:
-    """Read the first `layers` layers of the encoder, and by default two thirds of them."""
+def read_encoder(
+    folder: PathLike,
+    layers: int | None = None,
+    constant_units: Sequence[ConstantUnit] = (),
+    kind: type[Linear] = QuickLinear,
+) -> WhisperEncoder:
+    """Read the first `layers` layers of the encoder, and by default the `usual_layers`."""
     config, files = read_config(Path(folder, CONFIG)), sorted(Path(folder).glob("*.safetensors"))
     layers = layers or usual_layers(config)
     tensors: dict[str, Floats] = {}
@@ -41,7 +48,9 @@ def read_encoder(folder: PathLike, layers: int | None = None) -> WhisperEncoder:
         problem = f"lacks the encoder's {missing[0]}; give a folder with Whisper's {WEIGHTS}"
         raise RescoreError(problem, folder)
     try:
-        return WhisperEncoder(tensors, layers, config["encoder_attention_heads"])
+        return WhisperEncoder(
+            tensors, layers, config["encoder_attention_heads"], constant_units, kind
+        )
     except ValueError, IndexError:
         raise RescoreError(
             f"has weights that do not fit its {CONFIG}; copy it again", folder
@@ -61,7 +70,7 @@ def read_config(path: PathLike) -> Mapping[str, Any]:
 
 
 def usual_layers(config: Mapping[str, Any]) -> int:
-    return round(_DEPTH * config["encoder_layers"])
+    return round(DEPTH * config["encoder_layers"])
 
 
 def encoder_keys(keys: Iterable[str], layers: int) -> dict[str, str]:

@@ -13,7 +13,14 @@ lazy from safetensors.numpy import save
 
 from rescorer.core.arrays import Floats
 from rescorer.core.errors import RescoreError
-from rescorer.formats.checkpoints import CONFIG, WEIGHTS, encoder_keys, read_config, usual_layers
+from rescorer.formats.checkpoints import (
+    CONFIG,
+    DEPTH,
+    WEIGHTS,
+    encoder_keys,
+    read_config,
+    usual_layers,
+)
 from rescorer.formats.files import write_file
 
 PINNED = frozendict({
@@ -51,18 +58,15 @@ def resolve_revision(repository: str) -> str:
 
 
 def encoder_folder(repository: str, revision: str) -> Path:
-    """A folder for `read_encoder`: the hub's cached snapshot if it is there, else our part of it.
+    """A folder for `read_encoder`: our part of the repository, or the hub's cached snapshot.
 
     Of several processes that need the part at once, one downloads it and the others wait.
     """
     folder = _assets(repository) / revision
-    if (folder / WEIGHTS).exists():
-        return folder
-    cached = [
-        hub.try_to_load_from_cache(repository, f, revision=revision) for f in (CONFIG, WEIGHTS)
-    ]
-    if all(isinstance(path, str) for path in cached):
-        return Path(str(cached[0])).parent
+    cache = Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}", "snapshots")
+    for whole in (folder, cache / revision):
+        if (whole / WEIGHTS).exists() and (whole / CONFIG).exists():
+            return whole
     with _requests(repository):
         size = _ask(repository, revision).size
         folder.mkdir(parents=True, exist_ok=True)
@@ -74,7 +78,7 @@ def encoder_folder(repository: str, revision: str) -> Path:
 
 def _assets(repository: str) -> Path:
     """In the hub's cache for what libraries derive from its files. Only a download makes it."""
-    return Path(constants.HF_ASSETS_CACHE, "rescorer", repository)
+    return Path(constants.HF_ASSETS_CACHE, "rescorer", repository, f"depth-{DEPTH}")
 
 
 def _ask(repository: str, revision: str | None) -> hub.HfFileMetadata:

@@ -41,8 +41,11 @@ def settled_encoder(model: Model | PathLike | None, choice: PathLike | None) -> 
 def open_encoder(
     choice: PathLike, like: EncoderId | None = None
 ) -> tuple[WhisperEncoder, EncoderId]:
-    """Load a folder or a hub repository; at the revision and depth of `like`, if that is given."""
-    name, layers = os.fspath(choice), like.layers if like else None
+    """Load a folder or a hub repository; with `like`, at its revision, depth and pruning."""
+    name, (layers, units) = (
+        os.fspath(choice),
+        (like.layers, like.constant_units) if like else (None, ()),
+    )
     if Path(name).is_dir() and not (like and like.revision and like.name == name):
         name, revision, folder = os.fspath(Path(name).absolute()), None, Path(name)
     elif REPOSITORY.fullmatch(name):
@@ -51,8 +54,8 @@ def open_encoder(
     else:
         problem = f"there is no such encoder; give a folder, a name such as {DEFAULT}, or {NONE}"
         raise RescoreError(problem, name)
-    encoder = read_encoder(folder, layers)
-    return encoder, EncoderId(name, revision, encoder.layers, encoder.digest)
+    encoder = read_encoder(folder, layers, units)
+    return encoder, EncoderId(name, revision, encoder.layers, encoder.digest, units)
 
 
 def streams_of(model: Model, choice: PathLike | None) -> Mapping[str, Stream]:

@@ -2,10 +2,13 @@
 
 import io
 import json
+import math
 import os
 import zipfile
 import zlib
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ import numpy as np
 from rescorer.core.errors import RescoreError
 from rescorer.features.cepstra import FrontEnd
 from rescorer.features.encoded import EncoderFrontEnd, EncoderId
+from rescorer.features.pruning import ConstantUnit
 from rescorer.formats.files import STANDARD_STREAM, PathLike, output_name, read_bytes, replacing
 from rescorer.formats.hub import COMMIT, REPOSITORY
 from rescorer.pipeline.encoders import chosen_encoder
@@ -95,6 +99,22 @@ def load_model(path: Model | PathLike | None = None, encoder: PathLike | None = 
         return path
     if path is None:
         path = PACKAGED if chosen_encoder(encoder) else PACKAGED_CEPSTRAL
+    with _opened(path) as (archive, header):
+        names = [name for name in archive.namelist() if name != _HEADER]
+        return _assembled(header, {n.removesuffix(".npy"): _array(archive, n) for n in names})
+
+
+def tuned_with_of(model: Model | PathLike | None) -> TunedWith:
+    """A model's `tuned_with`, without loading its scorers."""
+    if model is None or isinstance(model, Model):
+        return model.tuned_with if model else TunedWith()
+    with _opened(model) as (_, header):
+        return _tuned_with(**header.get("tuned_with", {}))
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    """Give a model's archive and header, and name the file in any error that they cause."""
     data = read_bytes(path, MAX_MODEL_BYTES)
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -106,8 +126,7 @@ def load_model(path: Model | PathLike | None = None, encoder: PathLike | None = 
                     f"has format version {header['version']}, and this release reads up to "
                     f"{FORMAT_VERSION}; upgrade rescorer"
                 )
-            names = [name for name in archive.namelist() if name != _HEADER]
-            return _assembled(header, {n.removesuffix(".npy"): _array(archive, n) for n in names})
+            yield archive, header
     except RescoreError as error:
         raise RescoreError(error.problem, path) from None
     except _DAMAGE:
@@ -153,7 +172,12 @@ def _assembled(header: dict[str, Any], arrays: Arrays) -> Model:
 
 
 def _encoder(fields: dict[str, Any], arrays: Arrays) -> EncoderFrontEnd:
-    source = EncoderId(**fields)
+    units = (ConstantUnit(int(a), int(b), float(c)) for a, b, c in fields.get("constant_units", ()))
+    source = replace(EncoderId(**fields), constant_units=tuple(units))
+    if not all(
+        0 <= a < source.layers and b >= 0 and math.isfinite(c) for a, b, c in source.constant_units
+    ):
+        raise ValueError("a constant unit is not the encoder's")
     if source.revision and not (
         REPOSITORY.fullmatch(source.name) and COMMIT.fullmatch(source.revision)
     ):

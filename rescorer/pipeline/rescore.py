@@ -35,7 +35,7 @@ from rescorer.lattice.paths import best_path, path_words
 from rescorer.pipeline.encoders import settled_encoder, streams_of
 from rescorer.pipeline.language import language_sources
 from rescorer.pipeline.lattices import process_lattices
-from rescorer.pipeline.model import load_model
+from rescorer.pipeline.model import load_model, tuned_with_of
 from rescorer.pipeline.operations import Operation, Outcome, Wanted
 from rescorer.pipeline.overrides import Files, files_in_force, in_force
 from rescorer.pipeline.weighting import Weighting
@@ -187,7 +187,7 @@ def rescore_files(
     """
     if out is None and one_best is None:
         raise RescoreError("there is nowhere to write; give --out, --one-best or both")
-    tuned_with = TunedWith() if model is None else load_model(model).tuned_with
+    tuned_with = tuned_with_of(model)
     files = files_in_force(tuned_with, Files(words, neural_lm, boost))
     operation = _Rescore(
         Path(model) if isinstance(model, str | os.PathLike) else model,

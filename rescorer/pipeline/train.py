@@ -10,6 +10,7 @@ from rescorer.core.words import Word, vocabulary_of
 from rescorer.evaluation.confusions import Pair
 from rescorer.features.encoded import EncoderId
 from rescorer.features.frames import to_seconds
+from rescorer.features.whisper import WhisperEncoder
 from rescorer.formats.dictionary import ENGLISH, open_dictionary, read_dictionary
 from rescorer.formats.files import PathLike
 from rescorer.formats.lattice_files import LatticeFiles, given_paths
@@ -99,7 +100,7 @@ def train(
     groups = voices.by_name if n_speakers > 1 else {name: name for name in voices.by_name}
 
     choice = chosen_encoder(encoder) if set(names) - {MONOPHONES} else None
-    opened = open_encoder(choice) if choice else None
+    opened, general = _encoder_and_start(choice, adapt) if choice else (None, None)
     announce("audio")
     corpus = load_corpus(utterances, references, lexicon, groups, seed)
     rate = corpus.front_end.rate
@@ -107,7 +108,6 @@ def train(
     if pairs is not None and not usable:
         raise RescoreError("has no pair whose phones the speech has; choose others", pairs)
     source = None if noise is None else read_noise(AudioSource(noise, None, raw_rate), rate)
-    general = _general_model(opened[1]) if opened and adapt else None
     recipe = Recipe(names, usable, source, opened, general, seed=seed)
     corpus, model, is_adapted = train_model(corpus, recipe, announce)
     no_audio = dict.fromkeys(references.keys() - found.keys() if script is None else (), "no audio")
@@ -123,10 +123,16 @@ def train(
     )
 
 
-def _general_model(encoder: EncoderId) -> Model | None:
-    """The packaged model, if it was trained on this encoder."""
-    model = load_model(PACKAGED)
-    return model if model.encoder and model.encoder.source.digest == encoder.digest else None
+def _encoder_and_start(
+    choice: PathLike, adapt: bool
+) -> tuple[tuple[WhisperEncoder, EncoderId], Model | None]:
+    """The encoder, and the packaged model if that was trained on it and is to be adapted."""
+    opened = open_encoder(choice)
+    if adapt:
+        general = load_model(PACKAGED)
+        if general.encoder and general.encoder.source.digest == opened[1].digest:
+            return open_encoder(choice, general.encoder.source), general
+    return opened, None
 
 
 def _lattices_pairs(

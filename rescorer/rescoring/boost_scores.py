@@ -8,19 +8,25 @@ import numpy as np
 from rescorer.core.arrays import Floats
 from rescorer.core.spelling import Spelling
 from rescorer.core.words import is_marker
-from rescorer.lattice.columns import with_columns
+from rescorer.lattice.columns import columns_of, with_columns
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.histories import split_by_history
 from rescorer.rescoring.language import BOOST, LanguageSource
+from rescorer.scorers.arcs import PHONES
+
+_LONG_WORD = 6  # Phones.
 
 type Phrase = tuple[str, ...]
 
 
 class BoostScores(LanguageSource):
-    """An entry's weight goes on the arc of its last word. Entries may overlap."""
+    """An entry's weight goes on the arc of its last word. Entries may overlap.
+
+    A short word is easily matched by chance, so by itself it gets only a share of its weight.
+    """
 
     name = BOOST
-    defaults = frozendict({BOOST: 4.0})
+    defaults = frozendict({BOOST: 4.5})
 
     def __init__(self, weights: Mapping[Phrase, float]) -> None:
         spelling = Spelling.of({word for phrase in weights for word in phrase})
@@ -39,8 +45,12 @@ class BoostScores(LanguageSource):
 
     def score(self, lattice: Lattice, guide: Floats) -> Lattice:
         lattice, endings, which = self._matched(lattice)
-        bonuses = np.array([sum(map(self._weights.__getitem__, each)) for each in endings], float)
-        return with_columns(lattice, {BOOST: bonuses[which]})
+        words, phrases = np.zeros((2, len(endings)))
+        for number, entries in enumerate(endings):
+            for entry in entries:
+                (phrases if entry[1:] else words)[number] += self._weights[entry]
+        share = np.minimum(columns_of(lattice).get(PHONES, _LONG_WORD) / _LONG_WORD, 1)
+        return with_columns(lattice, {BOOST: share * words[which] + phrases[which]})
 
     def found(self, lattice: Lattice) -> set[str]:
         """The entries that lie on some path."""

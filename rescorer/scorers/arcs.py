@@ -12,7 +12,7 @@ from rescorer.alignment.lexicon import Lexicon
 from rescorer.alignment.placing import in_order, place_arcs
 from rescorer.alignment.segments import Segments
 from rescorer.alignment.timing import Timing
-from rescorer.core.arrays import Bools, Floats, Ints, Seconds, distinct
+from rescorer.core.arrays import Bools, Floats, Ints, Seconds, distinct, offsets_of
 from rescorer.features.frames import to_frames, to_seconds
 from rescorer.features.recording import PART_FRAMES, Recording
 from rescorer.hmm.forced import neighbours
@@ -112,8 +112,12 @@ def _score_span(
         segments, by_arc = _segments(
             *pronunciations.cut(timing, contends, trellis), posterior, lexicon
         )
+        rivalled = _is_rivalled(segments)
         for name, scorer in others.items():
-            sums = by_arc(scorer.score(recording, segments) if len(segments) else np.zeros(0))
+            values = np.zeros(len(segments))
+            if rivalled.any():
+                values[rivalled] = scorer.score(recording, segments[rivalled])
+            sums = by_arc(values)
             columns[name] = completed(sums, contends, np.ones(lattice.n_arcs))
             if not known.all():
                 columns[name][~known] = completed(sums, contends, posterior + _LEAST_SHARE)[~known]
@@ -157,6 +161,16 @@ def _in_context(segments: Segments, lexicon: Lexicon) -> Segments:
         after_vowel=np.where(segments.left, vowels[segments.left], ending[segments.start]),
         before_vowel=np.where(segments.right, vowels[segments.right], opening[segments.end]),
     )
+
+
+def _is_rivalled(segments: Segments) -> Bools:
+    """Whether another segment overlaps each. If none does, it is on every path in contention."""
+    size = int(segments.end.max(initial=0)) + 1
+    depth = np.cumsum(
+        np.bincount(segments.start, None, size) - np.bincount(segments.end, None, size)
+    )
+    shared = offsets_of(depth > 1)
+    return shared[segments.end] > shared[segments.start]
 
 
 def _with_neutral(

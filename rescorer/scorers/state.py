@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from rescorer.alignment.aligner import NOISY_DB, SLACK
 from rescorer.alignment.training_set import Example, TrainingSet
 from rescorer.core.arrays import Floats, Ints
+from rescorer.core.linear import Linear, QuickLinear
 from rescorer.features.cepstra import mfcc
 from rescorer.features.recording import Recording
 from rescorer.hmm.models import STATES
@@ -22,7 +24,7 @@ from rescorer.scorers.state_inputs import (
     StateInput,
 )
 from rescorer.scorers.trellis import AligningScorer
-from rescorer.svm.softmax import KernelSoftmax, adapt_softmax, fit_softmax
+from rescorer.svm.softmax import KernelSoftmax, Logits, adapt_softmax, fit_softmax
 
 _PRIOR_WEIGHT = 0.5  # The share of a state's log prior that is taken out of its posterior.
 _BLOCK = 8192
@@ -96,7 +98,7 @@ class StateScorer(AligningScorer):
         scores = np.empty((len(places), len(self.machine.biases)), np.float32)
         for first in range(0, len(places), _BLOCK):
             block = slice(first, first + _BLOCK)
-            scores[block] = self.machine.logits(source.rows(features, places[block], None))
+            scores[block] = self._logits(source.rows(features, places[block], None))
         return scores
 
     def columns(self, left: Ints, phone: Ints, right: Ints) -> Ints:
@@ -115,11 +117,16 @@ class StateScorer(AligningScorer):
         parts = (np.asarray(arrays[field.name], np.float32) for field in fields(KernelSoftmax))
         table, machine = np.asarray(arrays["table"], np.int16), KernelSoftmax(*parts)
         width = int(arrays.get("encoded", CEPSTRAL_WIDTH))
-        classes = machine.logits(np.zeros((1, width), np.float32)).shape[1]
+        classes = Logits(machine)(np.zeros((1, width), np.float32)).shape[1]
         shape = (n_phones, STATES * n_phones, n_phones)
         if table.shape != shape or not 0 <= table.min() <= table.max() < classes:
             raise ValueError("the table of tied states does not fit the phones")
         return cls(table, machine, "encoded" in arrays)
+
+    @cached_property
+    def _logits(self) -> Logits:
+        """Beside the encoder's rounding, that of the machine's own products is small."""
+        return Logits(self.machine, QuickLinear if self.is_encoded else Linear)
 
 
 def _contexts(data: TrainingSet, example: Example) -> Ints:

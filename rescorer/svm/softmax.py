@@ -7,7 +7,6 @@ fixed, and gradient descent moves them, together with the metric inside the kern
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -40,17 +39,6 @@ class KernelSoftmax:
     weights: Floats
     biases: Floats
 
-    def logits(self, x: Floats) -> Floats:
-        """(n, classes) for the rows `x` (n, d)."""
-        project, compare, mix, classify = self._layers
-        result = np.empty((len(x), len(self.biases)), np.float32)
-        for first in range(0, len(x), _BLOCK):
-            gram = compare(z := project(x[first : first + _BLOCK]))
-            gram += _half_squares(z)[:, None]
-            exponentiate(gram)
-            result[first : first + _BLOCK] = classify(mix(gram))
-        return result
-
     def gradient(self, x: Floats, labels: Ints) -> list[Floats]:
         """The gradient of −Σ log P(label | x) with respect to each field, in order."""
         z, augmented = _with_norms(x @ self.projection, -2), _with_norms(self.vectors, -1)
@@ -76,14 +64,29 @@ class KernelSoftmax:
             error.sum(axis=0),
         ]
 
-    @cached_property
-    def _layers(self) -> tuple[Linear, ...]:
-        return (
-            Linear(self.projection.T),
-            Linear(self.vectors, _half_squares(self.vectors)),
-            Linear(self.mixing.T),
-            Linear(self.weights.T, self.biases),
+
+class Logits:
+    """A machine's (n, classes) logits for rows of (n, d), with products of the given kind."""
+
+    def __init__(self, machine: KernelSoftmax, linear: type[Linear] = Linear) -> None:
+        self._project, self._mix = (
+            linear(matrix.T, np.zeros(matrix.shape[1], np.float32))
+            for matrix in (machine.projection, machine.mixing)
         )
+        self._compare = linear(machine.vectors, _half_squares(machine.vectors))
+        self._classify, self._classes = (
+            linear(machine.weights.T, machine.biases),
+            len(machine.biases),
+        )
+
+    def __call__(self, x: Floats) -> Floats:
+        result = np.empty((len(x), self._classes), np.float32)
+        for first in range(0, len(x), _BLOCK):
+            gram = self._compare(z := self._project(x[first : first + _BLOCK]))
+            gram += _half_squares(z)[:, None]
+            exponentiate(gram)
+            result[first : first + _BLOCK] = self._classify(self._mix(gram))
+        return result
 
 
 def fit_softmax(

@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 from scipy.special import erf, softmax
 
+from rescorer.core.linear import ByteLinear, Linear
 from rescorer.features.encoded import hidden_states
+from rescorer.features.pruning import ConstantUnit
 from rescorer.features.whisper import RATE, WhisperEncoder, log_mel
 from rescorer.formats.audio import read_audio
-from rescorer.formats.hub import PINNED
-from rescorer.pipeline.encoders import DEFAULT, open_encoder
+from rescorer.formats.checkpoints import read_encoder
+from rescorer.formats.hub import PINNED, encoder_folder
+from rescorer.pipeline.encoders import DEFAULT
 from tests import checkpoints
 
 EXAMPLE = sorted((Path(__file__).parents[2] / "lattices").glob("*.flac"))
@@ -56,17 +59,31 @@ def by_formula(weights, mel, layers):
 
 
 @pytest.mark.parametrize("frames", [1, 2, 7, 601])
-def test_the_layers_follow_whispers_formulas(either_product, frames):
+def test_the_layers_follow_whispers_formulas(frames):
     weights = checkpoints.tensors()
     mel = np.random.default_rng(frames).standard_normal((frames, checkpoints.BANDS), np.float32)
-    ours = WhisperEncoder(weights, 2, checkpoints.HEADS).forward(mel)
+    ours = WhisperEncoder(weights, 2, checkpoints.HEADS, kind=Linear).forward(mel)
+    assert distance(ours, by_formula(weights, mel, 2)) < 1e-3
+    rounded = WhisperEncoder(weights, 2, checkpoints.HEADS, kind=ByteLinear).forward(mel)
+    assert distance(rounded, ours) < 0.07
+
+
+def test_a_constant_unit_gives_its_mean_whatever_the_input():
+    weights = checkpoints.tensors()
+    mel = np.random.default_rng(0).standard_normal((9, checkpoints.BANDS), np.float32)
+    units = [ConstantUnit(0, 3, 7.0), ConstantUnit(1, 95, 0.0), ConstantUnit(0, 40, 9.0)]
+    ours = WhisperEncoder(weights, 2, checkpoints.HEADS, units, Linear).forward(mel)
+    for layer, unit, mean in units:  # GELU leaves these means as they are.
+        weights[f"layers.{layer}.fc1.weight"][unit] = 0
+        weights[f"layers.{layer}.fc1.bias"][unit] = mean
     assert distance(ours, by_formula(weights, mel, 2)) < 1e-3
 
 
 @pytest.mark.parametrize("name", ["openai/whisper-tiny", DEFAULT])
 def test_the_values_are_those_of_transformers(name, speech, whisper):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    encoder, samples = open_encoder(name)[0], np.resize(speech, 30 * RATE)
+    folder, samples = encoder_folder(name, PINNED[name]), np.resize(speech, 30 * RATE)
+    encoder = read_encoder(folder, kind=Linear)
     extractor = transformers.WhisperFeatureExtractor.from_pretrained(name, revision=PINNED[name])
     mel = extractor(samples, sampling_rate=RATE).input_features[0]
     model = transformers.WhisperModel.from_pretrained(name, revision=PINNED[name]).encoder
@@ -74,6 +91,10 @@ def test_the_values_are_those_of_transformers(name, speech, whisper):
         theirs = model(torch.tensor(mel[None]), output_hidden_states=True).hidden_states
     assert log_mel(samples, 80) == pytest.approx(mel.T, abs=1e-3)
     assert distance(encoder.forward(log_mel(samples, 80)), theirs[encoder.layers][0].numpy()) < 5e-3
+    rounded = read_encoder(folder, kind=ByteLinear).forward(log_mel(samples, 80))
+    assert (
+        np.median([*map(distance, rounded, theirs[encoder.layers][0].numpy(), strict=True)]) < 0.1
+    )
 
 
 @pytest.mark.parametrize("seconds", [0, 29.97, 30, 61.3])
@@ -82,14 +103,16 @@ def test_every_state_of_a_long_recording_is_in_its_place(seconds, speech):
     weights = checkpoints.tensors()
     weights["embed_positions.weight"] *= 0
     samples = np.random.default_rng(0).normal(0, 0.1, int(seconds * RATE)).astype(np.float32)
-    states = WhisperEncoder(weights, 0, 1).encode(samples)
+    states = WhisperEncoder(weights, 0, 1, kind=Linear).encode(samples)
     weights["embed_positions.weight"] = np.zeros((4000, checkpoints.WIDTH), np.float32)
     assert len(states) == int(seconds * RATE) // 320 + 1
-    assert states == pytest.approx(WhisperEncoder(weights, 0, 1).encode(samples), abs=2e-3)
+    assert states == pytest.approx(
+        WhisperEncoder(weights, 0, 1, kind=Linear).encode(samples), abs=2e-3
+    )
 
 
 def test_the_level_of_a_recording_does_not_matter(speech):
-    encoder = WhisperEncoder(checkpoints.tensors(), 2, checkpoints.HEADS)
+    encoder = WhisperEncoder(checkpoints.tensors(), 2, checkpoints.HEADS, kind=Linear)
     loud, faint = (hidden_states(encoder, gain * speech[:RATE], RATE) for gain in (30_000, 1e-3))
     assert distance(loud, faint) < 1e-3
     assert np.isfinite(hidden_states(encoder, np.zeros(RATE), RATE)).all()

@@ -7,11 +7,12 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from rescorer import RescoreError
+from rescorer.core.linear import Linear
 from rescorer.formats.checkpoints import read_encoder
 from tests.checkpoints import write_checkpoint
 
 
-def test_two_thirds_of_the_layers_are_read(checkpoint):
+def test_the_lower_layers_are_read(checkpoint):
     assert (read_encoder(checkpoint).layers, read_encoder(checkpoint, 3).layers) == (2, 3)
 
 
@@ -30,8 +31,9 @@ def test_the_same_weights_are_the_same_encoder_however_they_are_stored(
 
 def test_half_precision_gives_nearly_the_same_states(checkpoint, tmp_path):
     samples = np.random.default_rng(0).normal(0, 0.1, 4000)
-    half = read_encoder(write_checkpoint(tmp_path, dtype=np.float16))
-    assert half.encode(samples) == pytest.approx(read_encoder(checkpoint).encode(samples), abs=0.02)
+    folders = write_checkpoint(tmp_path, dtype=np.float16), checkpoint
+    half, single = (read_encoder(folder, kind=Linear).encode(samples) for folder in folders)
+    assert half == pytest.approx(single, abs=0.02)
 
 
 def with_config(**changes):

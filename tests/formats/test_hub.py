@@ -73,7 +73,7 @@ def python(*arguments):
 
 def test_processes_share_one_download_of_the_tensors_in_use(hub, checkpoint):
     both = [python("-c", OPEN.format(DEFAULT)) for _ in range(2)]
-    expected = f"{DEFAULT} {PINNED[DEFAULT]} 2 {read_encoder(checkpoint).digest}\n"
+    expected = f"{DEFAULT} {PINNED[DEFAULT]} 2 {read_encoder(checkpoint).digest} ()\n"
     assert [process.communicate()[0] for process in both] == [expected] * 2
     assert hub.sent < (checkpoint / "model.safetensors").stat().st_size / 5
     assert all(PINNED[DEFAULT] in path and not body for _, path, body in hub.requests)

@@ -126,3 +126,4 @@ def test_training_starts_from_the_packaged_model_only_if_the_phones_sound_alike(
     (tmp_path / "dict").write_text("".join(lines))
     result = train(EXAMPLE, EXAMPLE / "reference.trn", tmp_path / "dict", scorers=["state"])
     assert result.is_adapted == english
+    assert result.model.encoder.source == load_model().encoder.source

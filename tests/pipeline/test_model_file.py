@@ -130,3 +130,12 @@ def test_cut_or_flipped_bytes_are_refused(model, tmp_path, seed):
     (tmp_path / "bad").write_bytes(data if seed % 2 else data[:place])
     with pytest.raises(RescoreError, match="is damaged"):
         load_model(tmp_path / "bad")
+
+
+@pytest.mark.parametrize("units", [[[2, 0, 0.1]], [[0, -1, 0.1]], [[0, 1]], [[0, 1, "nan"]], 3])
+def test_constant_units_that_no_encoder_has_are_refused(encoder_model, tmp_path, units):
+    with zipfile.ZipFile(encoder_model) as archive:
+        encoder = json.loads(archive.read("model.json"))["encoder"] | {"constant_units": units}
+    changed = {"model.json": header(encoder_model, encoder=encoder)}
+    with pytest.raises(RescoreError, match="is damaged"):
+        load_model(rewritten(encoder_model, tmp_path / "bad", changed))

@@ -8,7 +8,7 @@ import pytest
 from rescorer import RescoreError
 from rescorer.formats.boosts import read_boosts
 from rescorer.formats.lm import arpa
-from rescorer.lattice.columns import columns_of
+from rescorer.lattice.columns import columns_of, with_columns
 from rescorer.lattice.graph import Lattice
 from rescorer.lattice.kneser_ney import estimate
 from rescorer.lattice.paths import best_path, path_labels
@@ -127,3 +127,11 @@ def test_the_best_path_has_its_whole_history_and_the_work_grows_with_the_length(
         )
         assert scored.n_arcs > 3 * count
     assert model.sizes[1] < 12 * model.sizes[0]
+
+
+def test_a_short_word_gets_a_share_of_its_bonus_and_a_phrase_all_of_it():
+    source, words = np.arange(3), ("al", "lovelace", "x")
+    chain = Lattice("u", np.arange(4), source, source + 1, source, 0 * source, words, {})
+    chain = with_columns(chain, {"phones": np.array([2.0, 7, 3])})
+    boosts = BoostScores({("al",): 1.5, ("lovelace",): 1, ("lovelace", "x"): 2})
+    assert columns_of(boosts.score(chain, np.zeros(3)))["boost"] == pytest.approx([0.5, 1, 2])

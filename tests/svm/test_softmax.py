@@ -6,7 +6,8 @@ from scipy.special import log_softmax
 from sklearn.metrics.pairwise import rbf_kernel
 from threadpoolctl import threadpool_limits
 
-from rescorer.svm.softmax import KernelSoftmax, fit_softmax
+from rescorer.core.linear import ByteLinear
+from rescorer.svm.softmax import KernelSoftmax, Logits, fit_softmax
 
 
 def xor(rng, count):
@@ -18,13 +19,12 @@ def naive_logits(x, projection, vectors, mixing, weights, biases):
     return rbf_kernel(x @ projection, vectors, gamma=0.5) @ mixing @ weights + biases
 
 
-def test_logits_and_gradient_follow_the_formula(either_product):
+def test_logits_and_gradient_follow_the_formula():
     rng = np.random.default_rng(0)
     parts = [rng.normal(0, 0.6, shape) for shape in [(4, 3), (6, 3), (6, 2), (2, 5), (5,)]]
     machine = KernelSoftmax(*map(np.float32, parts))
     x, labels = xor(rng, 9)
-    tolerance = 1e-4 if either_product else 1e-5
-    np.testing.assert_allclose(machine.logits(x), naive_logits(x, *parts), atol=tolerance)
+    np.testing.assert_allclose(Logits(machine)(x), naive_logits(x, *parts), atol=1e-5)
 
     def loss(values):
         return -log_softmax(naive_logits(x, *values), axis=1)[np.arange(9), labels].sum()
@@ -45,5 +45,11 @@ def trained(threads):
 def test_descent_learns_what_no_linear_classifier_can_on_any_number_of_threads():
     one, two = trained(1), trained(2)
     x, labels = xor(np.random.default_rng(1), 1000)
-    assert np.mean(one.logits(x).argmax(axis=1) == labels) > 0.95
+    assert np.mean(Logits(one)(x).argmax(axis=1) == labels) > 0.95
     assert all((getattr(one, f.name) == getattr(two, f.name)).all() for f in fields(one))
+
+
+def test_products_of_bytes_decide_as_those_of_floats_do():
+    machine, (x, _) = trained(1), xor(np.random.default_rng(1), 1000)
+    exact, rounded = Logits(machine)(x), Logits(machine, ByteLinear)(x)
+    assert np.mean(exact.argmax(axis=1) == rounded.argmax(axis=1)) > 0.98
