@@ -34,7 +34,10 @@ class Placing:
 def place_arcs(
     lattice: Lattice, first_pass: Floats, recording: Recording, chains: Chains, aligner: Aligner
 ) -> Placing:
-    """Times are wrong if the first pass's words fit better elsewhere than any path does at them."""
+    """Times are wrong if the first pass's words fit better elsewhere than any path does at them.
+
+    They are also wrong if they give one of those words no time.
+    """
     trellis, slack = aligner.trellis(recording), aligner.slack_in(recording)
     frames = np.minimum(to_frames(lattice.times), len(trellis))
     frames[-1] = len(trellis)
@@ -47,6 +50,8 @@ def place_arcs(
 
     timing, times = retime(lattice, frames, others, trellis, chains, slack), lattice.times
     to_beat = timing.score[path_for(timing)].sum() + _LEAST_GAIN * len(trellis)
+    if (lattice.is_word & (lattice.starts == lattice.ends))[first].any():
+        to_beat = -np.inf
     if aligner.weight and to_beat < 0:
         score, apart = _anywhere(lattice, frames, first, trellis, chains)
         if score > to_beat and apart <= aligner.most_mismatch:

@@ -35,6 +35,9 @@ class PhoneScores(ScoreSource):
         if not (chosen := {name: suited[name] for name in names if name in suited}):
             return Scored(lattice)
         first_pass, aligner = earlier[ACOUSTIC] + earlier[LM], self.model.aligner(recording, names)
-        scored = score_arcs(lattice, first_pass, recording, self.lexicon, aligner, chosen)
+        rivals_only = self.model.encoder is not None  # That pays for some of the encoder's time.
+        scored = score_arcs(
+            lattice, first_pass, recording, self.lexicon, aligner, chosen, rivals_only
+        )
         lattice = with_columns(replace(lattice, times=scored.times), scored.columns)
         return Scored(lattice, scored.unknown, scored.mismatch)

@@ -52,14 +52,18 @@ def score_arcs(
     lexicon: Lexicon,
     aligner: Aligner,
     scorers: Mapping[str, Scorer],
+    rivals_only: bool = False,
 ) -> ArcScores:
     """Sum each scorer's segment scores over each arc. `first_pass` is (arcs,) log probabilities.
 
     Zero is no neutral score: where a scorer's scores are negative, it would favour an arc that was
     not scored. An unknown word gets the posterior-weighted mean score of the other arcs in its
     frames. An arc out of contention gets the plain mean of those that are in it, which is lower.
+    With `rivals_only`, a segment that has no rival scores 0 but for the aligner.
     """
-    score = partial(_score_span, lexicon=lexicon, aligner=aligner, scorers=scorers)
+    score = partial(
+        _score_span, lexicon=lexicon, aligner=aligner, scorers=scorers, rivals_only=rivals_only
+    )
     if len(recording) <= PART_FRAMES:
         return score(lattice, first_pass, np.zeros(lattice.n_arcs, bool), recording)
     columns: dict[str, Floats] = {}
@@ -87,6 +91,7 @@ def _score_span(
     lexicon: Lexicon,
     aligner: Aligner,
     scorers: Mapping[str, Scorer],
+    rivals_only: bool,
 ) -> ArcScores:
     """An arc that `is_cut` has only a piece of its word here, and counts as an unknown one."""
     pronunciations = ArcPronunciations.of(lattice, lexicon, aligner)
@@ -112,11 +117,11 @@ def _score_span(
         segments, by_arc = _segments(
             *pronunciations.cut(timing, contends, trellis), posterior, lexicon
         )
-        rivalled = _is_rivalled(segments)
+        wanted = _is_rivalled(segments) | (not rivals_only)
         for name, scorer in others.items():
             values = np.zeros(len(segments))
-            if rivalled.any():
-                values[rivalled] = scorer.score(recording, segments[rivalled])
+            if wanted.any():
+                values[wanted] = scorer.score(recording, segments[wanted])
             sums = by_arc(values)
             columns[name] = completed(sums, contends, np.ones(lattice.n_arcs))
             if not known.all():

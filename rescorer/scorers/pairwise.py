@@ -17,6 +17,7 @@ lazy from rescorer.svm.training import train
 
 _MOST_OVERLAP = 0.55  # Of a span that is not a phone, with any true one.
 _START_COST = 0.12
+_STEP_LEVELS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,8 @@ class MachineScorer(Scorer):
         arrays = self.machine.to_arrays()
         vectors = arrays["vectors"]
         low, step = vectors.min(axis=0), np.ptp(vectors, axis=0) / 255 + np.float32(1e-12)
+        mantissa, exponent = np.frexp(step)  # With few bits, a loaded grid is saved as it was.
+        step = np.ldexp(np.rint(mantissa * _STEP_LEVELS) / _STEP_LEVELS, exponent)
         codes = np.rint((vectors - low) / step).astype(np.uint8)
         return arrays | {"vectors": codes, "grid": np.array([low, step])}
 

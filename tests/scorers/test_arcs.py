@@ -41,7 +41,7 @@ class ByPhone:
         return -1.0 * segments.phone * (segments.end - segments.start)
 
 
-def scored(rivals, first_pass=None):
+def scored(rivals, first_pass=None, rivals_only=False):
     """The rivals span the first 12 frames; then comes "E", with the pause in its arc."""
     count = len(rivals)
     source, word = np.array([0] * count + [1]), np.arange(count + 1)
@@ -49,32 +49,34 @@ def scored(rivals, first_pass=None):
     first_pass = np.array([*(first_pass or [0] * count), 0], float)
     aligner, scorer = Oracle(), ByPhone([])
     scorers = {"aligner": aligner, "other": scorer}
-    return score_arcs(lattice, first_pass, RECORDING, LEXICON, aligner, scorers), scorer.seen
+    return score_arcs(
+        lattice, first_pass, RECORDING, LEXICON, aligner, scorers, rivals_only
+    ), scorer.seen
 
 
 def test_an_arcs_score_is_the_sum_over_its_aligned_phones():
     result, _ = scored(["BE", "DE"])
     assert result.columns[PHONES].tolist() == [2, 2, 1]
     assert result.columns["aligner"].tolist() == [0, -4, 0]
-    assert result.columns["other"][0] == -2 * 4 - 8
+    assert result.columns["other"][[0, 2]].tolist() == [-2 * 4 - 8, -6]
 
 
 def test_each_distinct_segment_is_scored_once_with_its_context():
-    _, seen = scored(["BE", "BEE", "E"])
-    assert seen == [(0, 0, 4, True), (2, 0, 4, True), (1, 4, 12, False), (1, 4, 12, False)]
+    _, seen = scored(["BE", "BEE"])
+    assert seen == [(2, 0, 4, True), (1, 4, 12, False), (0, 12, 17, True), (1, 17, 23, False)]
 
 
-def test_a_segment_that_every_path_has_is_not_scored():
-    result, seen = scored(["BE", "DE"])
+def test_a_segment_that_every_path_has_can_be_left_out():
+    (whole, _), (result, seen) = scored(["BE", "DE"]), scored(["BE", "DE"], rivals_only=True)
     assert max(end for _, _, end, _ in seen) == 12
-    assert result.columns["other"][2] == 0
-    assert scored(["BE", "BEE"])[1] == []
+    assert result.columns["other"].tolist() == [*whole.columns["other"][:2], 0]
+    assert scored(["BE", "BEE"], rivals_only=True)[1] == []
 
 
 def test_an_arc_out_of_contention_is_not_scored_and_gets_its_rivals_mean():
-    result, seen = scored(["BE", "E", "DE"], [0, 0, -BEAM])
+    result, seen = scored(["BE", "DE"], [0, -BEAM])
     assert 3 not in [phone for phone, *_ in seen]
-    assert result.columns["other"] == pytest.approx([-16, -8, -12, 0], abs=1e-3)
+    assert result.columns["other"] == pytest.approx([-16, -16, -6], abs=1e-3)
 
 
 def test_an_unknown_word_gets_the_posterior_weighted_mean():
