@@ -169,13 +169,13 @@ def _in_context(segments: Segments, lexicon: Lexicon) -> Segments:
 
 
 def _is_rivalled(segments: Segments) -> Bools:
-    """Whether another segment overlaps each. If none does, it is on every path in contention."""
+    """Whether another segment overlaps each, or most of the paths pass it by."""
     size = int(segments.end.max(initial=0)) + 1
     depth = np.cumsum(
         np.bincount(segments.start, None, size) - np.bincount(segments.end, None, size)
     )
     shared = offsets_of(depth > 1)
-    return shared[segments.end] > shared[segments.start]
+    return (shared[segments.end] > shared[segments.start]) | (segments.posterior < 0.5)
 
 
 def _with_neutral(
