@@ -49,7 +49,7 @@ def place_arcs(
         return path if lattice.is_word[path].any() else first
 
     timing, times = retime(lattice, frames, others, trellis, chains, slack), lattice.times
-    to_beat = timing.score[path_for(timing)].sum() + _LEAST_GAIN * len(trellis)
+    to_beat = float(timing.score[path_for(timing)].sum()) + _LEAST_GAIN * len(trellis)
     if (lattice.is_word & (lattice.starts == lattice.ends))[first].any():
         to_beat = -np.inf
     if aligner.weight and to_beat < 0:
